@@ -1,0 +1,73 @@
+"""The public data sets and their protocols. AMISS_DATA names their folder; docs/benchmarks.md credits them."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+DATA = Path(os.environ.get("AMISS_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+class Trial(NamedTuple):
+    name: str
+    reference: np.ndarray | pl.DataFrame | None
+    rows: np.ndarray | pl.DataFrame
+    labels: np.ndarray
+
+
+def adbench(*, reference: bool) -> Iterator[Trial]:
+    """At most 10,000 rows a set. The reference is half of the normal rows."""
+    for path in sorted((DATA / "adbench").glob("*.npz")):
+        with np.load(path) as arrays:
+            rows, labels = arrays["X"].astype(float), arrays["y"].ravel().astype(bool)
+        rng = np.random.default_rng(0)
+        if len(rows) > 10_000:
+            kept = rng.permutation(len(rows))[:10_000]
+            rows, labels = rows[kept], labels[kept]
+        if not reference:
+            yield Trial(path.stem, None, rows, labels)
+            continue
+        normal = rng.permutation(np.flatnonzero(~labels))
+        judged = np.r_[normal[len(normal) // 2 :], np.flatnonzero(labels)]
+        yield Trial(path.stem, rows[normal[: len(normal) // 2]], rows[judged], labels[judged])
+
+
+def kdd99(seed: int = 0) -> Trial:
+    """The reference is 75% of the normal rows; the rest and all attacks are judged."""
+    table = pl.read_csv(DATA / "kdd99" / "kdd99.csv.gz")
+    attack = (table["outcome"] != "normal.").to_numpy()
+    normal = np.random.default_rng(seed).permutation(np.flatnonzero(~attack))
+    fitted, held = np.split(normal, [3 * len(normal) // 4])
+    judged = np.r_[held, np.flatnonzero(attack)]
+    table = table.drop("outcome")
+    return Trial("kdd99", table[fitted], table[judged], attack[judged])
+
+
+def skab() -> Iterator[Trial]:
+    """The reference is the first 400 rows of each run."""
+    for path in sorted((DATA / "skab").glob("[ov]*/*.csv")):
+        table = pl.read_csv(path, separator=";", try_parse_dates=True, infer_schema_length=None)
+        signals = table.drop("anomaly", "changepoint")
+        yield Trial(
+            f"{path.parent.name}/{path.stem}", signals[:400], signals[400:], table["anomaly"][400:].to_numpy() > 0
+        )
+
+
+def tep() -> Iterator[Trial]:
+    """The normal run first, then the 21 faults, each from row 160."""
+    reference = pl.read_parquet(DATA / "tep" / "d00.parquet")
+    for fault in range(22):
+        rows = pl.read_parquet(DATA / "tep" / f"d{fault:02}_te.parquet")
+        yield Trial(f"d{fault:02}", reference, rows, (np.arange(len(rows)) >= 160) & (fault > 0))
+
+
+def series(folder: str) -> Iterator[Trial]:
+    """One of asd, smd, smap_msl, nab and daphnet."""
+    for path in sorted((DATA / "series" / folder).glob("*.parquet")):
+        table = pl.read_parquet(path)
+        training, signals = table["is_train"].cast(pl.Boolean), table.drop("is_train", "label")
+        labels = table["label"].filter(~training).to_numpy() > 0
+        yield Trial(path.stem, signals.filter(training), signals.filter(~training), labels)

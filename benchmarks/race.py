@@ -1,0 +1,25 @@
+"""One piece of work, done by amiss and by its peers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass
+class Race:
+    """Each module of `benchmarks/speed` has `races(size)`, a generator of these.
+
+    `size` scales the input: 1 is the published size, and 0.01 only checks that the code runs.
+    """
+
+    name: str
+    ours: Callable[[], Any]
+    peers: dict[str, Callable[[], Any]]
+    target: float | None = None
+    """How many times as fast as the fastest peer amiss should be."""
+    agree: Callable[[Any, Any], bool] | None = None
+    """Given our result and a peer's. A time counts only if they agree."""
+    warm_up: bool = True
+    """Run ours once before timing, so that loading compiled kernels is not counted."""
+    rows: int | None = None
+    """To report rows a second."""

@@ -1,0 +1,49 @@
+"""Find what is unusual in a table or a sensor stream, without labels, and say why.
+
+Names are imported on first use, so that `import amiss` and `amiss --help` are instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from amiss.errors import AmissError as AmissError
+from amiss.methods.names import METHOD_PATHS
+from amiss.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from amiss.detector import Detector as Detector
+    from amiss.findings import Findings as Findings
+    from amiss.fitting import fit as fit
+    from amiss.inspection import inspect as inspect
+    from amiss.methods.kmeans import KMeans as KMeans
+    from amiss.methods.pca import PCA as PCA
+    from amiss.model import Model as Model
+    from amiss.model import load as load
+    from amiss.reading import read as read
+    from amiss.scanning import scan as scan
+
+_PATHS = (
+    "detector.Detector",
+    "evaluation.evaluate",
+    "findings.Findings",
+    "fitting.fit",
+    "inspection.inspect",
+    "model.Model",
+    "model.load",
+    "reading.read",
+    "scanning.scan",
+    *(f"methods.{path}" for path in METHOD_PATHS),
+)
+_MODULE_OF = {name: module for module, _, name in (path.rpartition(".") for path in _PATHS)}
+
+__all__ = ["AmissError", *_MODULE_OF]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'amiss' has no attribute {name!r}")
+    return getattr(import_module(f"amiss.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from amiss.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,64 @@
+"""Evidence that no distance can weigh: a new level, a first missing cell, a constant that moves."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from amiss.calibration.p_values import Calibration
+from amiss.columns.learning import OddityCounts
+from amiss.kernels.encoding import INFINITE, ORDINARY, UNSEEN
+from amiss.saveable import Saveable
+
+# What never happened, where nothing like it did either, counts as having happened this often.
+_NEVER = 0.01
+_COMMON = 0.05
+
+
+@dataclass
+class Surprises(Saveable):
+    """Raises the score of a row with a surprising cell to the score that is as rare as that cell."""
+
+    floors: np.ndarray
+    """Oddities × columns: the least score of a row with such a cell; −inf where it is no surprise."""
+    steps: np.ndarray
+    """The distinct floors, rising."""
+    p_added: np.ndarray
+    """The share of normal rows raised to each step or higher, then 0. It keeps p-values honest."""
+
+    @classmethod
+    def of(cls, counts: OddityCounts, rows: int, calibration: Calibration, *, known_normal: bool) -> Self:
+        own = 0 if known_normal else np.minimum(counts.seen, 1)
+        new = counts.seen == own
+        new[UNSEEN], new[ORDINARY] = True, False
+        if not known_normal:
+            new[INFINITE] |= counts.seen[INFINITE] <= _COMMON * rows
+        # A first in one column makes a first of that kind likelier in the others. Levels are each column's own.
+        firsts = np.broadcast_to(counts.firsts.sum(axis=1, keepdims=True), new.shape).copy()
+        firsts[UNSEEN] = counts.firsts[UNSEEN]
+        others = np.maximum(firsts - own, 0)
+        new &= others <= _COMMON * rows
+        floors = np.full(new.shape, -np.inf)
+        for count in np.unique(others[new]):
+            floors[new & (others == count)] = np.nextafter(calibration.limit((count + _NEVER) / rows), np.inf)
+        happened = np.where(new, others, 0) / rows
+        pooled = np.arange(len(new)) != UNSEEN
+        happened[pooled] /= np.maximum(new[pooled].sum(axis=1, keepdims=True), 1)
+        steps, step_of = np.unique(floors[happened > 0], return_inverse=True)
+        at_step = np.bincount(step_of, happened[happened > 0], len(steps) + 1)
+        return cls(floors, steps, at_step[::-1].cumsum()[::-1].astype(np.float64))
+
+    def floors_of(self, oddities: np.ndarray) -> np.ndarray:
+        """Columns × rows, like `oddities`."""
+        return self.floors[oddities, np.arange(len(oddities))[:, None]]
+
+    def raised(self, scores: np.ndarray, oddities: np.ndarray) -> np.ndarray:
+        odd = np.flatnonzero(oddities.any(axis=0))
+        scores = scores.copy()
+        scores[odd] = np.maximum(scores[odd], self.floors_of(oddities[:, odd]).max(axis=0))
+        return scores
+
+    def adjusted(self, p_values: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        if not len(self.steps):
+            return p_values
+        return np.minimum(p_values + self.p_added[self.steps.searchsorted(scores, "left")], 1)

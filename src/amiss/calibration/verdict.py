@@ -1,0 +1,25 @@
+"""Is a scan as a whole more than chance?"""
+
+import math
+
+# Each of the two tests calls a clean table unusual at most this often.
+_LEVEL = 0.01
+
+
+def beyond_chance(flagged: int, rows: int, smallest_p: float, rate: float, calibration_rows: int) -> bool:
+    if not flagged:
+        return False
+    return smallest_p * rows < _LEVEL or _chance_of_as_many(flagged, rate * rows, rate * calibration_rows) < _LEVEL
+
+
+def _chance_of_as_many(flagged: int, expected: float, behind_limit: float) -> float:
+    """Negative binomial: the limit was itself set by `behind_limit` normal rows, so the true rate is uncertain."""
+    size = max(behind_limit, 1.0)
+    log_stop, log_go = math.log(size / (size + expected)), math.log(expected / (size + expected))
+    fewer = 0.0
+    for count in range(flagged):
+        ways = math.lgamma(count + size) - math.lgamma(size) - math.lgamma(count + 1)
+        fewer += math.exp(ways + size * log_stop + count * log_go)
+        if fewer > 1 - _LEVEL:
+            break
+    return 1 - fewer

@@ -1,0 +1,9 @@
+"""The values that options take. Free of imports, so that `amiss --help` can list them at once."""
+
+SCALES = ("auto", "robust", "standard", "min-max", "none")
+CATEGORICAL_CODES = ("auto", "one-over-n-hot", "one-hot")
+BINARY_CODES = ("zero-one", "one-over-n-hot", "quarters", "equal-interval")
+DEVICES = ("auto", "cpu", "gpu")
+
+RATE_WITH_REFERENCE = 0.01
+RATE_WITHOUT_REFERENCE = 0.001

@@ -1,0 +1,48 @@
+"""The command line: one file a command. Each imports the library only when it runs, so help is instant."""
+
+import os
+import sys
+
+import typer
+
+from amiss.cli.demo import demo
+from amiss.cli.fit import fit
+from amiss.cli.inspect import inspect
+from amiss.cli.scan import scan
+from amiss.cli.terminal import notify
+from amiss.errors import AmissError
+from amiss.version import __version__
+
+app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+for command in (demo, scan, fit, inspect):
+    # Further files after --reference arrive as extra arguments.
+    app.command(context_settings={"allow_extra_args": command is scan})(command)
+
+
+@app.callback(invoke_without_command=True)
+def overview(
+    context: typer.Context, version: bool = typer.Option(False, "--version", help="Show the version.")
+) -> None:
+    """Find what is unusual in a table or a sensor stream, without labels, and say why."""
+    if version or context.invoked_subcommand is None:
+        print(f"amiss {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        status = typer.main.get_command(app).main(arguments, "amiss", standalone_mode=False)
+        sys.stdout.flush()
+        return status or 0
+    except AmissError as error:
+        notify(str(error))
+    except typer.TyperException as error:
+        notify(f"{error.format_message().rstrip('.')}. See --help.")
+    except MemoryError:
+        notify("The job does not fit in memory. Give fewer rows or columns.")
+    except (typer.Abort, KeyboardInterrupt):
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return 2

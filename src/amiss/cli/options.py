@@ -1,0 +1,149 @@
+"""Options that several commands share. Each group turns its flags into the library's keywords."""
+
+import functools
+import inspect
+import json
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from amiss.choices import BINARY_CODES, CATEGORICAL_CODES, DEVICES, SCALES
+from amiss.errors import AmissError
+from amiss.methods.names import METHOD_NAMES
+
+Keywords = dict[str, Any]
+Command = Callable[..., Any]
+
+AsJson = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
+Reference = Annotated[list[str] | None, Option(metavar="NORMAL...", help="Files known to be normal, to judge against.")]
+ModelFile = Annotated[Path | None, Option("--model", metavar="M.amiss", help="A saved model to judge against.")]
+
+
+def _text(metavar: str, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def reading(
+    sheet: Annotated[str | None, _text("NAME", "A workbook's sheet; by default the fullest.")] = None,
+    query: Annotated[str | None, _text("SQL", "What to read from a database.")] = None,
+    encoding: Annotated[str | None, _text("NAME", "The text encoding, if not UTF-8, UTF-16 or cp1252.")] = None,
+) -> Keywords:
+    return {"sheet": sheet, "query": query, "encoding": encoding}
+
+
+def roles(
+    time: Annotated[str | None, _text("COLUMN", "A series, by this column.")] = None,
+    ordered: Annotated[bool, Option("--ordered", help="A series, in row order.")] = False,
+    no_time: Annotated[bool, Option("--no-time", help="A plain table, whatever dates it has.")] = False,
+    by: Annotated[str | None, _text("COLUMN", "One model for each machine, site or person.")] = None,
+    columns: Annotated[list[str] | None, _text("A,B", "Score these columns and no others.")] = None,
+    ignore: Annotated[list[str] | None, _text("A,B", "Do not score these columns.")] = None,
+    ordinal: Annotated[list[str] | None, _text("COLUMN=LOW,MID,HIGH", "An ordered category.")] = None,
+) -> Keywords:
+    if (time is not None) + ordered + no_time > 1:
+        raise AmissError("--time, --ordered and --no-time contradict each other. Give one.")
+    orders = {name: levels.split(",") for name, levels in _pairs("--ordinal", ordinal).items()}
+    return {
+        "time": ordered if ordered or no_time else time,
+        "by": by,
+        "columns": columns,
+        "ignore": ignore,
+        "ordinal": orders or None,
+    }
+
+
+def modelling(
+    method: Annotated[str | None, _text("NAME", f"{', '.join(METHOD_NAMES)}. By default auto.")] = None,
+    parameters: Annotated[list[str] | None, _text("KEY=VALUE", "A parameter of the method.", "--set")] = None,
+    false_alarm_rate: Annotated[
+        float | None,
+        _text("R", "Share of normal rows that may be flagged: 0.01 with a reference, else 0.001."),
+    ] = None,
+    scale: Annotated[str | None, _text("HOW", f"{', '.join(SCALES)}.")] = None,
+    categorical: Annotated[str | None, _text("HOW", f"{', '.join(CATEGORICAL_CODES)}.")] = None,
+    binary: Annotated[str | None, _text("HOW", f"{', '.join(BINARY_CODES)}.")] = None,
+    window: Annotated[int | None, _text("ROWS", "Judge a series by windows of this many rows.")] = None,
+    seed: Annotated[int | None, _text("N", "Covers every random choice. By default 0.")] = None,
+    device: Annotated[str | None, _text("WHERE", f"{', '.join(DEVICES)}.")] = None,
+) -> Keywords:
+    values = {key: _value(text) for key, text in _pairs("--set", parameters).items()}
+    return {
+        "method": method,
+        "parameters": values or None,
+        "false_alarm_rate": false_alarm_rate,
+        "scale": scale,
+        "categorical": categorical,
+        "binary": binary,
+        "window": window,
+        "seed": seed,
+        "device": device,
+    }
+
+
+def with_options(*groups: Callable[..., Keywords]) -> Callable[[Command], Command]:
+    """Adds the groups' flags to a command, which gets those that were given as its `keywords`."""
+
+    def decorate(command: Command) -> Command:
+        flags = {group: inspect.signature(group).parameters for group in groups}
+
+        @functools.wraps(command)
+        def run(**given: Any) -> Any:
+            keywords: Keywords = {}
+            for group, names in flags.items():
+                keywords |= group(**{name: given.pop(name) for name in names})
+            return command(keywords={k: v for k, v in keywords.items() if v is not None}, **given)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "keywords"]
+        every = [*own, *(flag for group in flags.values() for flag in group.values())]
+        run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
+        return run
+
+    return decorate
+
+
+def references(context: typer.Context, reference: list[str] | None) -> list[str]:
+    """`--reference a.csv b.csv` names two files, as a shell's `normal*.csv` would."""
+    if context.args and not reference:
+        raise AmissError(f"{context.args[0]!r} is one file too many. Give one, and normal data with --reference.")
+    return [*(reference or ()), *context.args]
+
+
+def refuse_with_model(keywords: Keywords) -> None:
+    for keyword in keywords:
+        if keyword not in (*reading(), "false_alarm_rate"):
+            flag = "--set" if keyword == "parameters" else f"--{keyword.replace('_', '-')}"
+            raise AmissError(f"A saved model has its own settings. Leave out {flag}, or fit again.")
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Before any work: every output can be written, and none would replace an input or another output."""
+    from amiss.storage.atomic import check_writable
+
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for output in filter(None, outputs):
+        check_writable(output)
+        if os.path.realpath(output) in taken:
+            raise AmissError(f"{str(output)!r} would overwrite another file of this job. Choose another name.")
+        taken.add(os.path.realpath(output))
+
+
+def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    for text in given or ():
+        if "=" not in text:
+            raise AmissError(f"{flag} {text!r} has no value. Write it as NAME=VALUE.")
+    return dict(text.split("=", 1) for text in given or ())
+
+
+def _value(text: str) -> Any:
+    spelled = {"none": "null", "true": "true", "false": "false"}.get(text.lower(), text)
+    for form in (spelled, f"0{text}" if text.startswith(".") else f"[{text.strip('()')}]"):
+        try:
+            return json.loads(form)
+        except ValueError:
+            continue
+    return text

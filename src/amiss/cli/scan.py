@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import amiss
+from amiss.cli import options
+from amiss.cli.terminal import show, showing_progress
+from amiss.report.text import scan_text
+
+
+@options.with_options(options.modelling, options.roles, options.reading)
+def scan(
+    keywords: options.Keywords,
+    context: typer.Context,
+    file: Annotated[str, Argument(metavar="FILE", help="The data; - reads standard input.")],
+    reference: options.Reference = None,
+    model: options.ModelFile = None,
+    top: Annotated[int, Option(metavar="N", min=0, help="How many findings to list.")] = 10,
+    top_per_cluster: Annotated[int | None, Option(metavar="N", min=1, help="List so many of each cluster.")] = None,
+    walk_forward: Annotated[int | None, Option(metavar="N", help="Judge N blocks, each by the rows before it.")] = None,
+    sliding: Annotated[int | None, Option(metavar="N", help="Walking forward, learn from the last N blocks.")] = None,
+    out: Annotated[Path | None, Option(metavar="F", help="Write each row's result: .csv, .parquet, .jsonl.")] = None,
+    events: Annotated[Path | None, Option(metavar="F", help="Write a series' events, in the same formats.")] = None,
+    as_json: options.AsJson = False,
+    fail_on_anomaly: Annotated[
+        bool, Option("--fail-on-anomaly", help='Exit 1 unless the verdict is "nothing unusual".')
+    ] = False,
+) -> int:
+    """Find what is unusual in a file: within itself, or against normal data or a saved model."""
+    from amiss.explaining.summary import NOTHING_UNUSUAL
+    from amiss.storage.tables import check_table_path, write_table
+
+    normal = options.references(context, reference)
+    options.check_outputs([out, events], [file, model, *normal])
+    for path in filter(None, (out, events)):
+        check_table_path(path)
+    asked = {"reference": normal or None, "walk_forward": walk_forward, "sliding": sliding}
+    keywords |= {name: value for name, value in asked.items() if value is not None}
+    with showing_progress():
+        if model:
+            options.refuse_with_model(keywords)
+        found = amiss.load(model).scan(file, **keywords) if model else amiss.scan(file, **keywords)
+        summary = found.summary(top_per_cluster or top, per_cluster=top_per_cluster is not None)
+        if events:
+            write_table(found.events, events)
+        if out:
+            found.write(out)
+    show(summary, as_json, scan_text)
+    return int(fail_on_anomaly and summary["verdict"] != NOTHING_UNUSUAL)

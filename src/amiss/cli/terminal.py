@@ -1,0 +1,65 @@
+"""Results go to stdout; notices and progress go to stderr."""
+
+import json
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from amiss import progress
+from amiss.report.text import printable
+
+_QUIET_SECONDS = 0.7
+
+
+def notify(message: str) -> None:
+    print(f"amiss: {printable(message)}", file=sys.stderr)
+
+
+def show(summary: dict[str, Any], as_json: bool, as_text: Callable[[dict[str, Any]], str]) -> None:
+    text = json.dumps(summary, allow_nan=False, indent=1) if as_json else as_text(summary)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """On a terminal: bars for work that takes more than a moment, and a word when kernels compile."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from numba.core import event
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bars = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+    @contextmanager
+    def display(description: str, total: int | None) -> Iterator[progress.Advance]:
+        task = bars.add_task(description, total=total)
+        try:
+            yield lambda steps: bars.advance(task, steps)
+        finally:
+            bars.remove_task(task)
+
+    class FirstRun(event.Listener):
+        said = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.said:
+                self.said = True
+                notify("compiling for this machine; later runs skip this.")
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    delay = threading.Timer(_QUIET_SECONDS, bars.start)
+    delay.start()
+    try:
+        with progress.shown_by(display), event.install_listener("numba:compile", FirstRun()):
+            yield
+    finally:
+        delay.cancel()
+        delay.join()
+        bars.stop()

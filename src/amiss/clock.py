@@ -1,0 +1,33 @@
+"""Where a series starts afresh: at its first row, after a step back in time, and after a gap."""
+
+import numpy as np
+
+NO_TIME = np.iinfo(np.int64).min
+GAP_STEPS = 10
+
+
+def carried_forward(times: np.ndarray, previous: int = NO_TIME) -> np.ndarray:
+    """A row without a time takes that of the row before it."""
+    known = times != NO_TIME
+    if known.all():
+        return times
+    first = previous if previous != NO_TIME else times[known.argmax()] * known.any()
+    return np.r_[first, times][np.maximum.accumulate(np.arange(1, len(times) + 1) * known)]
+
+
+def usual_step(times: np.ndarray) -> int:
+    """The median step forward, or 0 if there is none."""
+    steps = np.diff(times)
+    steps = steps[steps > 0]
+    return int(np.median(steps)) if len(steps) else 0
+
+
+def breaks(times: np.ndarray, step: int, previous: int = NO_TIME) -> np.ndarray:
+    """Which rows come after a step back or a gap. `previous` is the time before the first, if any."""
+    steps = np.diff(times, prepend=times[0] if previous == NO_TIME else previous)
+    return (steps < 0) | ((steps > GAP_STEPS * step) & (step > 0))
+
+
+def rows_since_start(starts: np.ndarray) -> np.ndarray:
+    position = np.arange(len(starts))
+    return position - np.maximum.accumulate(position * starts)

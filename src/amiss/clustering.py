@@ -1,0 +1,103 @@
+"""K-means by Lloyd's algorithm: starts, trials and convergence. Several methods build on it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amiss.folds import sample_rows
+from amiss.kernels.lloyd import LloydStep, spread_out, sums_of_squares
+from amiss.kernels.nearest import nearest, read_only
+from amiss.threads import in_parallel, pieces
+
+STARTS = ("k-means++", "forgy", "random-partition")
+
+_CELLS_PER_BATCH = 1 << 16
+_SEEDING_ROWS = 20_000
+
+
+class Clusters(NamedTuple):
+    centres: np.ndarray
+    labels: np.ndarray
+    sizes: np.ndarray
+    wcss: float
+    iterations: int
+
+
+def k_means(
+    rows: np.ndarray,
+    k: int,
+    rng: np.random.Generator,
+    *,
+    init: str | np.ndarray = "k-means++",
+    trials: int = 1,
+    max_iter: int = 300,
+    tol: float = 1e-4,
+) -> Clusters:
+    """The trial with the lowest within-cluster sum of squares. `rows` is float32 or float64."""
+    rows = read_only(rows)
+    # As in scikit-learn, `tol` is relative to the mean variance of the columns.
+    limit = tol * _sum_of_squares(rows) / rows.size if tol else 0.0
+    if not isinstance(init, str):
+        return _best_trial(rows, np.array([init], np.float64), max_iter, limit)
+
+    def run(batch: tuple[slice, np.random.Generator]) -> Clusters:
+        at, own_rng = batch
+        return _best_trial(rows, _starts(rows, k, init, at.stop - at.start, own_rng), max_iter, limit)
+
+    batches = pieces(trials, max(1, _CELLS_PER_BATCH // len(rows)))
+    return min(map(run, zip(batches, rng.spawn(len(batches)), strict=True)), key=lambda found: found.wcss)
+
+
+def _starts(rows: np.ndarray, k: int, init: str, trials: int, rng: np.random.Generator) -> np.ndarray:
+    count = len(rows)
+    if init == "forgy":
+        return rows[[rng.choice(count, k, replace=False) for _ in range(trials)]].astype(np.float64)
+    if init == "random-partition":
+        labels = rng.permuted(np.tile(np.arange(count) % k, (trials, 1)), axis=1)
+        clusters = (labels + k * np.arange(trials)[:, None]).ravel()
+        sums = np.stack([np.bincount(clusters, np.tile(column, trials)) for column in rows.T], axis=1)
+        return (sums / np.bincount(clusters)[:, None]).reshape(trials, k, -1)
+    sample = read_only(rows[sample_rows(count, max(_SEEDING_ROWS, 20 * k), rng)].astype(np.float64))
+    return sample[spread_out(sample, rng.random((trials, k, 2 + int(np.log(k)))))]
+
+
+def _best_trial(rows: np.ndarray, centres: np.ndarray, max_iter: int, limit: float) -> Clusters:
+    step = LloydStep(rows, centres)
+    running = np.arange(len(centres))
+    iterations = np.zeros(len(centres), int)
+    step.assign(centres, running)
+    for _ in range(max_iter):
+        before, sizes = centres[running], step.sizes[running]
+        means = step.sums[running] / np.maximum(sizes, 1)[:, :, None]
+        for slot in np.flatnonzero((sizes == 0).any(axis=1)):
+            _refill(rows, means[slot], before[slot], sizes[slot] == 0)
+        centres[running] = means
+        iterations[running] += 1
+        step.assign(means, running)
+        running = running[((means - before) ** 2).sum(axis=(1, 2)) > limit]
+        if not len(running):
+            break
+    totals = _within(rows, centres, step.labels)
+    best = totals.argmin()
+    labels = step.labels[best].copy()
+    return Clusters(centres[best], labels, step.sizes[best], float(totals[best]), int(iterations[best]))
+
+
+def _refill(rows: np.ndarray, means: np.ndarray, before: np.ndarray, empty: np.ndarray) -> None:
+    """Restart empty clusters at the rows that the others fit worst, if any row is left unfitted."""
+    misfit = nearest(rows, before).squared
+    worst = np.argsort(-misfit, kind="stable")[: empty.sum()]
+    means[empty] = np.where(misfit[worst, None] > 0, rows[worst], before[empty])
+
+
+def _within(rows: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def work(at: slice) -> np.ndarray:
+        return sums_of_squares(rows[at], centres, np.ascontiguousarray(labels[:, at]))
+
+    return np.sum(in_parallel(work, pieces(len(rows), 1 << 16)), axis=0)
+
+
+def _sum_of_squares(rows: np.ndarray) -> float:
+    sums = in_parallel(lambda at: np.einsum("ij->j", rows[at], dtype=np.float64), pieces(len(rows), 1 << 16))
+    mean = np.sum(sums, axis=0) / len(rows)
+    return float(_within(rows, mean[None, None], np.zeros((1, len(rows)), np.int32))[0])

@@ -1,0 +1,106 @@
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from amiss.block import Block, Kind
+from amiss.columns.filling import Filler
+from amiss.kernels.encoding import CENTRE, FIRST_LEVEL, INFINITE, MISSING, SCALE, encode
+from amiss.saveable import Saveable
+
+
+class Encoded(NamedTuple):
+    block: Block
+    oddities: np.ndarray | None
+    """Columns × rows, as in `kernels.encoding`. None when every cell is ordinary."""
+
+
+@dataclass
+class Encoder(Saveable):
+    """Cells to features and back. `columns.learning` makes one."""
+
+    first_feature: np.ndarray
+    """Where each column's features start, then their total."""
+    kinds: np.ndarray
+    numbers: np.ndarray
+    """4 × columns: centre, scale, median, and the largest size that a feature may have."""
+    tame: np.ndarray
+    """2 × columns: the range of the training values that were not wild."""
+    wild: np.ndarray
+    """How many training values of each column were wild."""
+    first_entry: np.ndarray
+    """Where each column's entries in the three level tables start, then their total. A number has none."""
+    slots: np.ndarray
+    level_values: np.ndarray
+    level_oddities: np.ndarray
+    level_counts: np.ndarray
+    filler: Filler | None = None
+
+    def saved_attributes(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.wild)), np.diff(self.first_feature))
+
+    @cached_property
+    def tables(self) -> tuple[np.ndarray, ...]:
+        """The kernel's arguments, checked: it trusts every index, and they may come from a file."""
+        columns, entries = len(self.wild), np.diff(self.first_entry)
+        widths = np.diff(self.first_feature)
+        sound = (
+            self.numbers.shape == (4, columns)
+            and len(widths) == len(entries) == columns
+            and self.first_feature[0] == self.first_entry[0] == 0
+            and self.first_feature[-1] == len(self.kinds)
+            and self.first_entry[-1] == len(self.slots) == len(self.level_values) == len(self.level_oddities)
+            and (widths > 0).all()
+            and ((entries == 0) | (entries >= FIRST_LEVEL)).all()
+            and ((self.slots >= 0) & (self.slots < np.repeat(widths, entries))).all()
+        )
+        if not sound:
+            raise ValueError("the encoder's tables do not agree")
+        constant = self.kinds[self.first_feature[:-1]] == Kind.CONSTANT
+        levels = (self.first_entry, self.slots, self.level_values, self.level_oddities)
+        return (self.first_feature, self.numbers, constant, *levels)
+
+    def encode(self, cells: np.ndarray, times: np.ndarray | None = None, starts: np.ndarray | None = None) -> Encoded:
+        if len(cells) != len(self.wild):
+            raise ValueError(f"{len(cells)} columns were given to an encoder of {len(self.wild)}")
+        values = np.zeros((cells.shape[1], len(self.kinds)))
+        oddities = np.zeros(cells.shape, np.int8)
+        if not encode(cells, *self.tables, values, oddities):
+            return Encoded(Block(values, self.kinds, self.sources, None, times, starts), None)
+        absent = (oddities == MISSING) | (oddities == INFINITE)
+        missing = np.ascontiguousarray(absent[self.sources].T) if absent.any() else None
+        if missing is not None and self.filler is not None:
+            self.filler.fill(values, missing & (self.kinds != Kind.SLOT))
+        return Encoded(Block(values, self.kinds, self.sources, missing, times, starts), oddities)
+
+    def without_wild(self, cells: np.ndarray) -> np.ndarray:
+        """Training cells with the wild values missing, so that one typo cannot bend a fit."""
+        return np.where((cells < self.tame[0, :, None]) | (cells > self.tame[1, :, None]), np.nan, cells)
+
+    def by_column(self, per_feature: np.ndarray) -> np.ndarray:
+        """Rows × features, summed into rows × columns."""
+        return np.add.reduceat(per_feature, self.first_feature[:-1], axis=1)
+
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        """Rows × features to the nearest cells, rows × columns. NaN where there is no such cell."""
+        with np.errstate(over="ignore"):
+            cells = values[:, self.first_feature[:-1]] * self.numbers[SCALE] + self.numbers[CENTRE]
+        for j in np.flatnonzero(np.diff(self.first_entry)).tolist():
+            cells[:, j] = self._nearest_level(j, values[:, self.first_feature[j] : self.first_feature[j + 1]])
+        return cells
+
+    def _nearest_level(self, column: int, values: np.ndarray) -> np.ndarray:
+        entries = slice(self.first_entry[column] + FIRST_LEVEL, self.first_entry[column + 1])
+        counts = self.level_counts[entries]
+        seen = np.flatnonzero(counts)
+        if not len(seen):
+            return np.full(len(values), np.nan)
+        commonest = seen[np.argsort(-counts[seen], kind="stable")[:128]]
+        slots, heights = self.slots[entries][commonest], self.level_values[entries][commonest]
+        nearest = commonest[(heights * (heights - 2 * values[:, slots])).argmin(axis=1)]
+        return np.where(np.isnan(values).any(axis=1), np.nan, nearest)

@@ -1,0 +1,75 @@
+"""How a column of numbers becomes one feature."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amiss.block import Kind
+
+# A value is wild when the gap that parts it from the rest is this many times the rest's whole span.
+_WILD_GAP = 3
+
+
+class NumberCode(NamedTuple):
+    kind: Kind
+    centre: float
+    scale: float
+    median: float
+    lowest: float
+    highest: float
+    """Training values outside `lowest`..`highest` were wild."""
+    wild: int
+    lone_deviation: bool
+    """All values but one were equal."""
+
+
+def learn_number(values: np.ndarray, scale: str, *, known_normal: bool) -> NumberCode:
+    ordered = np.sort(values[np.isfinite(values)])
+    if not len(ordered):
+        ordered = np.zeros(1)
+    median = ordered[len(ordered) // 2]
+    deviations = len(ordered) - int(np.diff(_span_of(ordered, median))[0])
+    lone = deviations == 1 and len(ordered) > 10
+    if deviations == 0 or (lone and not known_normal):
+        return NumberCode(Kind.CONSTANT, median, 1.0, median, median, median, 0, lone)
+    tame = without_wild(ordered, 0.002 if known_normal else 0.02)
+    two_valued = _span_of(tame, tame[0])[1] == _span_of(tame, tame[-1])[0]
+    kind = Kind.SWITCH if two_valued else Kind.NUMBER
+    centre, spread = _centre_and_spread(tame, scale)
+    return NumberCode(kind, centre, spread, median, tame[0], tame[-1], len(ordered) - len(tame), lone)
+
+
+def without_wild(ordered: np.ndarray, share: float) -> np.ndarray:
+    """Sorted values less the isolated extremes, such as typos: at most `share` of them at each end."""
+    outer = max(1, int(share * len(ordered)))
+    if len(ordered) < 8:
+        return ordered
+    halves = ordered / 2  # so that no difference overflows
+    inner_low, inner_high = halves[outer], halves[-1 - outer]
+    high = _count_beyond_gap(halves[-1 - outer :], inner_low)
+    low = _count_beyond_gap(-halves[outer::-1], -inner_high)
+    return ordered[low : len(ordered) - high]
+
+
+def _count_beyond_gap(rising: np.ndarray, far_side: float) -> int:
+    spans = rising[:-1] - far_side
+    parted = (spans > 0) & (np.diff(rising) / _WILD_GAP > spans)
+    return len(parted) - int(parted.argmax()) if parted.any() else 0
+
+
+def _span_of(ordered: np.ndarray, value: float) -> tuple[int, int]:
+    return int(ordered.searchsorted(value, "left")), int(ordered.searchsorted(value, "right"))
+
+
+def _centre_and_spread(ordered: np.ndarray, scale: str) -> tuple[float, float]:
+    if scale == "none":
+        return 0.0, 1.0
+    # A power of two keeps the arithmetic exact, and squares in range whatever the units.
+    unit = np.ldexp(1.0, int(np.frexp(max(-ordered[0], ordered[-1]))[1]) - 1)
+    values = ordered / unit
+    if scale == "min-max":
+        return ordered[0], min(float(values[-1] - values[0]) * float(unit), np.finfo(float).max)
+    if scale == "robust":
+        low, median, high = (values[round(q * (len(values) - 1))] for q in (0.25, 0.5, 0.75))
+        return median * unit, ((high - low) / 1.349 or values.std()) * unit
+    return values.mean() * unit, values.std() * unit

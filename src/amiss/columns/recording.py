@@ -1,0 +1,69 @@
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from amiss.clock import NO_TIME
+from amiss.reading.table import Problem, Table
+
+UNKNOWN_LEVEL = -1
+
+
+@dataclass
+class Recording:
+    """A table as a schema reads it."""
+
+    table: Table
+    columns: list[np.ndarray]
+    """One for each feature column: numbers, or level numbers (`UNKNOWN_LEVEL` for a new one). NaN is missing."""
+    time: pl.Series | None = None
+    """A series' times: a Datetime (with or without a zone), or plain numbers in any unit."""
+    groups: pl.Series | None = None
+    """The `by` column."""
+    problems: list[Problem] = field(default_factory=list)
+    """Found while applying the schema; the table has those found while reading."""
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def cells(self, rows: np.ndarray) -> np.ndarray:
+        """Columns × rows, float64. `rows` must be rising."""
+        at = as_slice(rows)
+        cells = np.empty((len(self.columns), len(rows)))
+        for out, column in zip(cells, self.columns, strict=True):
+            out[:] = column[at]
+        return cells
+
+    def written(self, name: str, rows: np.ndarray) -> pl.Series:
+        """A column's cells as the user gave them."""
+        content = self.table.content
+        if isinstance(content, np.ndarray):
+            return pl.Series(name, content[rows, self.table.names.index(name)])
+        return content[name].gather(rows)
+
+    @cached_property
+    def times(self) -> np.ndarray | None:
+        """int64 microseconds, `NO_TIME` where missing. Plain numbers count as seconds."""
+        if self.time is None:
+            return None
+        if self.time.dtype.is_temporal():
+            micros = self.time.dt.epoch("us")
+        else:
+            micros = (self.time.cast(pl.Float64) * 1e6).round().cast(pl.Int64, strict=False)
+        return micros.fill_null(NO_TIME).to_numpy()
+
+    def rows_by_group(self) -> dict[str, np.ndarray]:
+        """Without `by`, all rows are the one group "". So are rows whose group is missing."""
+        if self.groups is None:
+            return {"": np.arange(len(self))}
+        labelled = self.groups.cast(pl.String).fill_null("").to_frame("group").with_row_index("row")
+        grouped = labelled.group_by("group", maintain_order=True).agg("row")
+        rows = grouped["row"].explode().to_numpy().astype(np.intp)
+        ends = grouped["row"].list.len().to_numpy().cumsum()
+        return dict(zip(grouped["group"], np.split(rows, ends[:-1]), strict=True))
+
+
+def as_slice(rows: np.ndarray) -> slice | np.ndarray:
+    """Rising row numbers as a slice where they have no holes, which is much faster to take."""
+    return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] == len(rows) - 1 else rows

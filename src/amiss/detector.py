@@ -1,0 +1,77 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from amiss.fitting import fit
+from amiss.methods.contract import Method
+from amiss.scoring.training import FEWEST_TABLE_ROWS
+
+
+class Detector(OutlierMixin, BaseEstimator):
+    """Any amiss method as a scikit-learn outlier detector. `fit` takes its rows as normal.
+
+    The signs are scikit-learn's: `predict` gives −1 for an anomaly and 1 otherwise, `score_samples` is
+    lower for more unusual rows, and `decision_function` is negative for an anomaly. `model_` is the `Model`.
+    """
+
+    def __init__(
+        self,
+        method: str | Method = "auto",
+        false_alarm_rate: float = 0.01,
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        time: str | bool = "auto",
+        columns: Sequence[str] | None = None,
+        ignore: Sequence[str] | None = None,
+        ordinal: Mapping[str, Sequence[Any]] | None = None,
+        categorical: str = "auto",
+        binary: str = "zero-one",
+        scale: str = "auto",
+        window: int | None = None,
+        seed: int = 0,
+        device: str = "auto",
+    ) -> None:
+        self.method = method
+        self.false_alarm_rate = false_alarm_rate
+        self.parameters = parameters
+        self.time = time
+        self.columns = columns
+        self.ignore = ignore
+        self.ordinal = ordinal
+        self.categorical = categorical
+        self.binary = binary
+        self.scale = scale
+        self.window = window
+        self.seed = seed
+        self.device = device
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.model_ = fit(self._checked(X, fitting=True), **self.get_params(deep=False))
+        (scorer,) = filter(None, self.model_.scorers.values())
+        self.offset_ = -scorer.limit(self.model_.false_alarm_rate)
+        return self
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return -self.model_.scan(self._checked(X, fitting=False)).rows["score"].to_numpy()
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> np.ndarray:
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def _checked(self, X: Any, *, fitting: bool) -> Any:
+        """Data frames keep their raw columns and are matched by name; all else is a numeric array."""
+        if hasattr(X, "columns"):
+            return validate_data(self, X, skip_check_array=True) if fitting else X
+        fewest = FEWEST_TABLE_ROWS if fitting else 1
+        return validate_data(self, X, reset=fitting, ensure_all_finite=False, ensure_min_samples=fewest)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,29 @@
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from numbers import Integral
+
+
+class AmissError(ValueError):
+    """An error that the user can mend. Its message is one line: the cause, then the remedy."""
+
+
+def quoted(names: Iterable[object], most: int = 8) -> str:
+    shown = [repr(name) for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def unknown(what: str, name: object, choices: Collection[str]) -> AmissError:
+    close = get_close_matches(str(name), list(choices), n=1)
+    remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from {quoted(choices, 16)}."
+    return AmissError(f"There is no {what} {name!r}. {remedy}")
+
+
+def require_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise unknown(what, value, choices)
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise AmissError(f"{name} cannot be {value!r}. Give a whole number of {least} or more.")

@@ -1,0 +1,1 @@
+"""Contributions to reasons, events and the plain-data summary that every report draws on."""

@@ -1,0 +1,35 @@
+"""How a table was read, as plain data: the start of every summary, and all of `inspect`."""
+
+from typing import Any
+
+from amiss.columns.recording import Recording
+from amiss.columns.schema import Schema
+
+
+def describe_reading(recording: Recording, schema: Schema) -> dict[str, Any]:
+    table = recording.table
+    return {
+        "source": table.name,
+        "rows": len(table),
+        "series": schema.series,
+        "time": _time_span(recording),
+        "by": schema.by,
+        "columns": describe_columns(schema),
+        "notes": list(table.notes),
+        "problems": [problem._asdict() for problem in (*table.problems, *recording.problems)],
+    }
+
+
+def describe_columns(schema: Schema) -> list[dict[str, Any]]:
+    shown = ("name", "type", "role", "reason", "missing")
+    return [{key: getattr(column, key) for key in shown} for column in schema.columns]
+
+
+def plain_time(time: Any) -> Any:
+    return time.isoformat() if hasattr(time, "isoformat") else time
+
+
+def _time_span(recording: Recording) -> dict[str, Any] | None:
+    if recording.time is None:
+        return None
+    return {"first": plain_time(recording.time.min()), "last": plain_time(recording.time.max())}

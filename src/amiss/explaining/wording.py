@@ -1,0 +1,74 @@
+"""How one cell is put into words."""
+
+import numpy as np
+import polars as pl
+
+from amiss.columns.schema import Column
+from amiss.kernels.encoding import INFINITE, MISSING, MOVED, UNSEEN
+
+NOTHING_STANDS_OUT = "no single column stands out"
+
+_LONGEST_LEVEL = 60
+_AGAINST_A_REFERENCE = {
+    MISSING: ", and never was",
+    UNSEEN: ", never seen before",
+    INFINITE: ", and never was",
+    MOVED: ", was constant at ",
+}
+_WITHIN_THE_FILE = {
+    MISSING: ", in no other row",
+    UNSEEN: ", in no other row",
+    INFINITE: "",
+    MOVED: ", otherwise constant at ",
+}
+
+
+def cell_phrases(
+    column: Column,
+    observed: np.ndarray,
+    expected: np.ndarray,
+    surprises: np.ndarray,
+    as_written: pl.Series | None,
+    known_normal: bool,
+) -> pl.Series:
+    """`as_written` is a category's own text, which the level numbers in `observed` lose for a new level."""
+    if as_written is not None:
+        seen = as_written.cast(pl.String).str.slice(0, _LONGEST_LEVEL).fill_null("missing")
+        usual, link = level_names(column, expected), ", expected "
+    else:
+        with np.errstate(all="ignore"):
+            gap = np.abs(observed - expected)
+        exact = np.where(surprises == MOVED, 6, 3)
+        seen, usual = number_texts(observed, 6, gap), number_texts(expected, exact, gap)
+        seen, link = seen.fill_null("missing"), ", expected about "
+    remarks = _AGAINST_A_REFERENCE if known_normal else _WITHIN_THE_FILE
+    remark = pl.Series([remarks.get(oddity, link) for oddity in range(MOVED + 1)]).gather(surprises)
+    compares = (surprises == 0) | (surprises == MOVED)
+    ending = pl.when(pl.Series(compares)).then(remark + usual).otherwise(remark).fill_null("")
+    return pl.select(pl.lit(f"{column.name} ") + seen + ending).to_series()
+
+
+def level_names(column: Column, levels: np.ndarray) -> pl.Series:
+    numbers = pl.Series(np.where(levels >= 0, levels, np.nan), nan_to_null=True).cast(pl.Int64)
+    return pl.Series(column.levels, dtype=pl.String).gather(numbers)
+
+
+def number_texts(values: np.ndarray, digits: int | np.ndarray, gap: np.ndarray) -> pl.Series:
+    """With `digits` significant digits, or more where that is needed to show a difference of `gap`."""
+    with np.errstate(all="ignore"):
+        size = np.floor(np.log10(np.abs(values)))
+        gap_size = np.floor(np.log10(gap))
+        last_digit = np.fmin(size - digits + 1, np.where(gap > 0, gap_size - 1, np.nan))
+        unit = 10.0 ** np.fmax(last_digit, size - 14)
+        rounded = np.round(values / unit) * unit
+        rounded = np.where(np.isfinite(rounded), rounded, values)
+        # Rounding dust is zero, as the user would see it.
+        rounded[(digits < 6) & (size < gap_size - 6) & np.isfinite(gap)] = 0
+    distinct, which = np.unique(rounded + 0.0, return_inverse=True)
+    return pl.Series([_number_text(value) for value in distinct.tolist()], dtype=pl.String).gather(which)
+
+
+def _number_text(value: float) -> str | None:
+    if value != value:
+        return None
+    return f"{value:,.15g}".replace("inf", "infinite")

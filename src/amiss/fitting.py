@@ -1,0 +1,102 @@
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from amiss import progress
+from amiss.choices import RATE_WITH_REFERENCE, RATE_WITHOUT_REFERENCE
+from amiss.columns.recording import Recording
+from amiss.columns.roles import survey
+from amiss.columns.schema import Schema
+from amiss.errors import AmissError
+from amiss.methods.choosing import needs_series, new_method
+from amiss.methods.contract import Method
+from amiss.methods.windowed import Windowed
+from amiss.model import Model
+from amiss.reading import read_table
+from amiss.reading.table import ReadOptions
+from amiss.scoring.scorer import Scorer
+from amiss.scoring.training import TooFewRowsError, train
+from amiss.settings import Settings
+from amiss.threads import in_parallel
+
+
+def fit(
+    data: Any, *, method: str | Method = "auto", parameters: Mapping[str, Any] | None = None, **keywords: Any
+) -> Model:
+    """Learn what is normal from data known to be normal.
+
+    `data` is a path, an array, a pandas, polars or Arrow table, or a list of them. `parameters` are the
+    method's own. docs/reference.md lists the other keywords.
+    """
+    return Training.on(data, method, parameters, keywords).model(known_normal=True)
+
+
+@dataclass
+class Training:
+    """Data that has been read, with all that is to be done to it decided and checked."""
+
+    recording: Recording
+    schema: Schema
+    settings: Settings
+    method: Method
+
+    @classmethod
+    def on(
+        cls,
+        data: Any,
+        method: str | Method,
+        parameters: Mapping[str, Any] | None,
+        keywords: dict[str, Any],
+        in_order: bool = False,
+    ) -> Self:
+        reading = ReadOptions.taken_from(keywords)
+        settings = Settings.from_keywords(keywords)
+        in_order = needs_series(method) or in_order or settings.window is not None
+        if in_order and settings.time is False:
+            raise AmissError("That method or window needs a series. Leave out --no-time (time=False).")
+        with progress.task("Reading"):
+            table = read_table(data, reading)
+            schema = survey(table, settings, needs_series=in_order)
+        if not schema.features:
+            raise AmissError(
+                f"No column of {table.name} can be scored. `amiss inspect` says why; --columns overrules it."
+            )
+        return cls(schema.recording(table), schema, settings, _method(method, parameters, schema, settings))
+
+    def model(self, *, known_normal: bool) -> Model:
+        groups = self.recording.rows_by_group()
+        with progress.task("Fitting", len(groups) if len(groups) > 1 else None) as advance:
+            scorers = in_parallel(self.trainer(known_normal, advance), groups.values())
+        return self.model_of(dict(zip(groups, scorers, strict=True)), known_normal)
+
+    def trainer(self, known_normal: bool, advance: progress.Advance) -> Callable[[np.ndarray], Scorer | None]:
+        def train_on(rows: np.ndarray) -> Scorer | None:
+            try:
+                return train(self.recording, rows, self.schema, self.settings, self.method, known_normal)
+            except TooFewRowsError:
+                if len(rows) == len(self.recording):
+                    raise
+                return None
+            finally:
+                advance(1)
+
+        return train_on
+
+    def model_of(self, scorers: dict[str, Scorer | None], known_normal: bool) -> Model:
+        if not any(scorers.values()):
+            raise TooFewRowsError("Every group or block has too few rows to learn from. Use fewer, or give more.")
+        default = RATE_WITH_REFERENCE if known_normal else RATE_WITHOUT_REFERENCE
+        return Model(self.schema, self.settings, scorers, self.settings.false_alarm_rate or default, known_normal)
+
+
+def _method(asked: str | Method, parameters: Mapping[str, Any] | None, schema: Schema, settings: Settings) -> Method:
+    window = settings.window
+    series = schema.series and (window is None or needs_series(asked))
+    method = new_method(asked, parameters or {}, series=series, seed=settings.seed)
+    if "device" in method.get_params() and settings.device != "auto":
+        method.set_params(device=settings.device)
+    if window is None:
+        return method
+    return method.set_params(window=window) if method.for_series else Windowed(method, window, method.seed)

@@ -1,0 +1,58 @@
+"""Which rows to fit on and which to hold out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+Split = tuple[np.ndarray, np.ndarray]
+
+
+def sample_rows(count: int, most: int | None, rng: np.random.Generator) -> np.ndarray:
+    """At most `most` row numbers, in order."""
+    if most is None or count <= most:
+        return np.arange(count)
+    return np.sort(rng.choice(count, most, replace=False))
+
+
+def shuffled_folds(count: int, folds: int, rng: np.random.Generator) -> Iterator[Split]:
+    """Pairs of (rows to fit on, rows held out); every row is held out once."""
+    fold = rng.permutation(count) % folds
+    for held in range(min(folds, count)):
+        yield np.flatnonzero(fold != held), np.flatnonzero(fold == held)
+
+
+def forward_folds(count: int) -> list[tuple[slice, slice]]:
+    """For a series: fit on the first half and hold out the next quarter, then the same a quarter later."""
+    half, three_quarters = count // 2, 3 * count // 4
+    return [
+        (slice(0, half), slice(half, three_quarters)),
+        (slice(0, three_quarters), slice(three_quarters, count)),
+    ]
+
+
+def without_copies(values: np.ndarray) -> np.ndarray:
+    """Row numbers, leaving out repeats that would not recur in new data.
+
+    A held-out copy of a fitted row looks perfectly normal, so a file with every row five times would
+    calibrate to nothing. Repeats stay where they are the nature of the data: where the columns have so
+    few values that chance explains them, and (a limited number) where one row is far commoner than the rest.
+    """
+    _, first, row_kind, copies = np.unique(_row_keys(values), True, True, True)
+    if len(first) == len(values):
+        return np.arange(len(values))
+    log_chance = np.zeros(len(first))
+    for column in values[first].T:
+        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+        log_chance += np.log(counts[level] / len(first))
+    by_chance = log_chance + np.log(len(values)) > 0
+    popular = copies > 5 * np.median(copies)
+    allowed = np.where(by_chance, copies, np.where(popular, max(5, len(first) // 20), 1))
+    order = np.argsort(row_kind, kind="stable")
+    nth_copy = np.arange(len(values)) - np.repeat(np.cumsum(copies) - copies, copies)
+    return np.sort(order[nth_copy < allowed[row_kind[order]]])
+
+
+def _row_keys(values: np.ndarray) -> np.ndarray:
+    bits = (np.ascontiguousarray(values, np.float64) + 0.0).view(np.uint64)  # adding 0 turns −0 into 0
+    multipliers = np.random.default_rng(0).integers(0, 1 << 63, values.shape[1], np.uint64) * 2 + 1
+    return (bits ^ (bits >> np.uint64(32))) @ multipliers

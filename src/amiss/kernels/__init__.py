@@ -1,0 +1,1 @@
+"""Hot loops, compiled by numba. Each is serial; `amiss.threads` runs them side by side."""

@@ -1,0 +1,77 @@
+"""Cells to features."""
+
+import numpy as np
+
+from amiss.kernels.compiling import kernel
+
+# What is odd about a cell, whatever its size.
+ORDINARY, MISSING, UNSEEN, INFINITE, MOVED = range(5)
+
+# A category's entries in the level tables.
+MISSING_ENTRY, UNKNOWN_ENTRY, FIRST_LEVEL = range(3)
+
+# The rows of `numbers`.
+CENTRE, SCALE, MEDIAN, LIMIT = range(4)
+
+_ROWS_AT_ONCE = 256
+
+
+@kernel
+def encode(
+    cells: np.ndarray,
+    first_feature: np.ndarray,
+    numbers: np.ndarray,
+    constant: np.ndarray,
+    first_entry: np.ndarray,
+    slots: np.ndarray,
+    level_values: np.ndarray,
+    level_oddities: np.ndarray,
+    values: np.ndarray,
+    oddities: np.ndarray,
+) -> int:
+    """Fill `values` (rows × features) and `oddities` (like `cells`), both zeroed. Gives the count of odd cells."""
+    odd = 0
+    for start in range(0, cells.shape[1], _ROWS_AT_ONCE):
+        stop = min(start + _ROWS_AT_ONCE, cells.shape[1])
+        for j in range(len(cells)):
+            feature, entries = first_feature[j], first_entry[j + 1] - first_entry[j]
+            centre, scale = numbers[CENTRE, j], numbers[SCALE, j]
+            median, limit = numbers[MEDIAN, j], numbers[LIMIT, j]
+            for i in range(start, stop):
+                row = np.uintp(i)
+                cell, oddity = cells[j, row], ORDINARY
+                if entries:
+                    entry = MISSING_ENTRY if np.isnan(cell) else UNKNOWN_ENTRY
+                    if 0 <= cell < entries - FIRST_LEVEL:
+                        entry = int(cell) + FIRST_LEVEL
+                    entry += first_entry[j]
+                    values[row, feature + slots[entry]] = level_values[entry]
+                    oddity = level_oddities[entry]
+                else:
+                    if not np.isfinite(cell):
+                        cell, oddity = median, MISSING if np.isnan(cell) else INFINITE
+                    value = (cell - centre) / scale
+                    if constant[j] and cell != median:
+                        oddity = MOVED
+                    values[row, np.uintp(feature)] = min(max(value, -limit), limit)
+                if oddity != ORDINARY:
+                    oddities[j, row] = oddity
+                    odd += 1
+    return odd
+
+
+@kernel
+def fill_in(values: np.ndarray, missing: np.ndarray, weights: np.ndarray, bounds: np.ndarray) -> None:
+    """Replace missing values by their regression on the rest of the row; the last weight is the intercept."""
+    features = values.shape[1]
+    for i in range(len(values)):
+        count = 0
+        for j in range(features):
+            count += missing[i, j]
+        for _ in range(count if count < 2 else 12):
+            for j in range(features):
+                if missing[i, j]:
+                    guess = weights[j, features]
+                    for k in range(features):
+                        guess += weights[j, k] * min(max(values[i, k], bounds[0, k]), bounds[1, k])
+                    values[i, j] = min(max(guess, bounds[0, j]), bounds[1, j])

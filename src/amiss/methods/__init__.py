@@ -1,0 +1,1 @@
+"""The methods: only mathematics, one file each, behind `contract.Method`."""

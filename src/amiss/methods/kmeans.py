@@ -1,0 +1,110 @@
+from typing import Any, Self
+
+import numpy as np
+
+from amiss.block import Block
+from amiss.clustering import STARTS, k_means
+from amiss.errors import AmissError, require_choice, require_count
+from amiss.folds import sample_rows
+from amiss.kernels.nearest import nearest
+from amiss.methods.contract import Explained, Method, Scored, State
+
+_MOST_CLUSTERS_TRIED = 12
+_ROWS_FOR_CHOOSING = 3000
+
+
+class KMeans(Method):
+    """A row is as unusual as it is far from its cluster's centre.
+
+    `init` is "k-means++", "forgy", "random-partition" or an array of centres. Of `n_trials` starts
+    (by default 10, fewer on large tables), the one with the lowest within-cluster sum of squares is kept.
+    """
+
+    name = "kmeans"
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        init: Any = "k-means++",
+        n_trials: int | None = None,
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        seed: int = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_trials = n_trials
+        self.max_iter = max_iter
+        self.tol = tol
+        self.seed = seed
+
+    def learn(self, block: Block) -> None:
+        rows, rng = block.values, np.random.default_rng(self.seed)
+        init = self._checked_init(rows)
+        if isinstance(init, str) and self.n_clusters is None:
+            init = choose_centres(rows, rng, init, self.n_trials or 3)
+        k = self.n_clusters or len(init)
+        trials = self.n_trials or min(10, max(1, 300_000 // len(rows)))
+        found = k_means(rows, k, rng, init=init, trials=trials, max_iter=self.max_iter, tol=self.tol)
+        self.cluster_centers_, self.labels_, self.cluster_sizes_, self.inertia_, self.n_iter_ = found
+
+    def _checked_init(self, rows: np.ndarray) -> str | np.ndarray:
+        require_count("max_iter", self.max_iter)
+        for name in ("n_clusters", "n_trials"):
+            if getattr(self, name) is not None:
+                require_count(name, getattr(self, name))
+        if not isinstance(self.tol, int | float) or not self.tol >= 0:
+            raise AmissError(f"tol cannot be {self.tol!r}. Give a number of 0 or more.")
+        if (self.n_clusters or 1) > len(rows):
+            raise AmissError(f"{len(rows)} rows cannot form {self.n_clusters} clusters. Lower n_clusters.")
+        if isinstance(self.init, str):
+            require_choice("k-means start", self.init, STARTS)
+            return self.init
+        centres = Block.of(self.init).values
+        wanted = (self.n_clusters or len(centres), rows.shape[1])
+        if centres.shape != wanted:
+            raise AmissError(f"init has shape {centres.shape}. Give {wanted[0]} centres of {wanted[1]} values.")
+        return centres
+
+    def for_refit(self, rows: int) -> Self:
+        k = min(len(self.cluster_centers_), rows)
+        init = self.init if isinstance(self.init, str) else np.asarray(self.init)[:k]
+        return self.unfitted().set_params(n_clusters=k, init=init, n_trials=min(self.n_trials or 3, 3))
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        found = nearest(block.values, self.cluster_centers_)
+        return Scored(np.sqrt(found.squared), state, {"cluster": found.centre})
+
+    def explain_block(self, block: Block) -> Explained:
+        centres = self.cluster_centers_[self.predict(block)]
+        return Explained((block.values - centres) ** 2, centres)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return nearest(self.fitted_input(X).values, self.cluster_centers_).centre
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "clusters": len(self.cluster_centers_),
+            "wcss": self.inertia_,
+            "sizes": self.cluster_sizes_.tolist(),
+            "centres": self.cluster_centers_,
+        }
+
+
+def choose_centres(rows: np.ndarray, rng: np.random.Generator, init: str = "k-means++", trials: int = 3) -> np.ndarray:
+    """Centres for the k with the best simplified silhouette on a sample.
+
+    A cluster of a few rows is dropped: anomalies with a centre of their own would score as normal.
+    """
+    sample = rows[sample_rows(len(rows), _ROWS_FOR_CHOOSING, rng)]
+    best, best_silhouette = sample.mean(axis=0, keepdims=True), 0.0
+    for k in range(2, min(_MOST_CLUSTERS_TRIED, len(sample) // 10) + 1):
+        found = k_means(sample, k, rng, init=init, trials=trials, tol=1e-3)
+        centres = found.centres[found.sizes >= max(4, len(sample) // 50)]
+        if len(centres) < 2:
+            continue
+        _, own, other = nearest(sample, centres)
+        silhouette = 1 - np.sqrt(np.divide(own, other, out=np.ones_like(own), where=other > 0)).mean()
+        if silhouette > best_silhouette:
+            best, best_silhouette = centres, silhouette
+    return best

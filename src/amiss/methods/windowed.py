@@ -1,0 +1,90 @@
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from amiss.block import Block
+from amiss.clock import rows_since_start
+from amiss.errors import AmissError
+from amiss.folds import sample_rows
+from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.threads import pieces
+
+_MOST_TRAINING_VALUES = 1 << 24
+_VALUES_PER_PIECE = 1 << 20
+
+
+class Windowed(Method):
+    """A table method on a series: each row is judged together with the `window` − 1 rows before it."""
+
+    name = "windowed"
+    for_series = True
+
+    def __init__(self, method: Method, window: int, seed: int = 0) -> None:
+        self.method = method
+        self.window = window
+        self.seed = seed
+
+    @property
+    def memory(self) -> int:
+        return self.window - 1
+
+    @property
+    def warm_up(self) -> int:
+        return self.window - 1
+
+    @property
+    def scaling(self) -> str:  # type: ignore[override]
+        return self.method.scaling
+
+    @property
+    def refits(self) -> bool:  # type: ignore[override]
+        return self.method.refits
+
+    def learn(self, block: Block) -> None:
+        ages = rows_since_start(block.starts_given({}))
+        ends = np.flatnonzero(ages >= self.warm_up)
+        if len(ends) < 2:
+            raise AmissError(f"The series is too short for windows of {self.window} rows. Lower the window.")
+        most = max(1000, _MOST_TRAINING_VALUES // (self.window * block.values.shape[1]))
+        ends = ends[sample_rows(len(ends), most, np.random.default_rng(self.seed))]
+        self.method = self.method.unfitted().fit(self._windows(block, block.values, ends, ages[ends]))
+
+    def for_refit(self, rows: int) -> Self:
+        return type(self)(self.method.for_refit(max(1, rows - self.memory)), self.window, self.seed)
+
+    def _windows(self, block: Block, values: np.ndarray, ends: np.ndarray, ages: np.ndarray) -> Block:
+        """A window that would reach back past a start repeats the first row after it."""
+        rows = ends[:, None] - np.minimum(np.arange(self.window)[::-1], ages[:, None])
+        kinds, sources = np.tile(block.kinds, self.window), np.tile(block.sources, self.window)
+        flat = values[rows].reshape(len(ends), -1)
+        return replace(block, values=flat, kinds=kinds, sources=sources, missing=None, times=None, starts=None)
+
+    def _pieces(self, block: Block, state: State) -> tuple[Any, State]:
+        past = state.get("rows", block.values[:0])
+        values = np.concatenate([past, block.values])
+        ages = rows_since_start(np.r_[np.zeros(len(past), bool), block.starts_given(state)])
+        ends = np.arange(len(past), len(values))
+        size = max(1, _VALUES_PER_PIECE // (self.window * values.shape[1]))
+        windows = (self._windows(block, values, ends[at], ages[ends[at]]) for at in pieces(len(ends), size))
+        return windows, {"rows": values[len(values) - min(self.memory, ages[-1] + 1) :].copy()}
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        windows, state = self._pieces(block, state)
+        parts = [self.method.score_block(piece, {}) for piece in windows]
+        extras = {name: np.concatenate([part.extras[name] for part in parts]) for name in parts[0].extras}
+        return Scored(np.concatenate([part.scores for part in parts]), state, extras)
+
+    def explain_block(self, block: Block) -> Explained:
+        features = block.values.shape[1]
+        contributions, expected = [], []
+        for piece in self._pieces(block, {})[0]:
+            explained = self.method.explain_block(piece)
+            contributions.append(explained.contributions.reshape(len(piece), self.window, features).sum(axis=1))
+            if explained.expected is not None:
+                expected.append(explained.expected[:, -features:].copy())
+        return Explained(np.concatenate(contributions), np.concatenate(expected) if expected else None)
+
+    def describe(self) -> dict[str, Any]:
+        facts = {name: fact for name, fact in self.method.describe().items() if name != "centres"}
+        return {"window": self.window, **facts}

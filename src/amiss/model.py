@@ -1,0 +1,107 @@
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from amiss.columns.recording import Recording
+from amiss.columns.schema import Schema
+from amiss.errors import AmissError, unknown
+from amiss.explaining.learned import describe_method
+from amiss.explaining.reading import describe_columns
+from amiss.findings import Findings
+from amiss.methods.contract import Method
+from amiss.methods.windowed import Windowed
+from amiss.reading import read_table
+from amiss.reading.table import ReadOptions
+from amiss.report.text import model_text
+from amiss.saveable import Saveable
+from amiss.scoring.scan import Scan, Stretch
+from amiss.scoring.scorer import Scorer
+from amiss.scoring.timeline import Timeline
+from amiss.settings import Settings, checked_rate
+from amiss.storage import archive
+
+
+@dataclass(repr=False, eq=False)
+class Model(Saveable):
+    """What normal looks like: the columns, the fitted method and its calibration. `amiss.fit` makes one."""
+
+    schema: Schema
+    settings: Settings
+    scorers: dict[str, Scorer | None]
+    """One for each group (None if it had too few rows); without `by`, one under the name ""."""
+    false_alarm_rate: float
+    known_normal: bool
+
+    @property
+    def methods(self) -> dict[str, Method]:
+        """The fitted method of each group."""
+        fitted = {group: scorer.method for group, scorer in self.scorers.items() if scorer is not None}
+        return {group: m.method if isinstance(m, Windowed) else m for group, m in fitted.items()}
+
+    @property
+    def method(self) -> Method:
+        """The fitted method. It works on scaled features, not on the user's columns."""
+        if len(self.methods) > 1:
+            raise AmissError(f"This model has a method for each {self.schema.by}. Use .methods[name].")
+        return next(iter(self.methods.values()))
+
+    def scan(self, data: Any, *, false_alarm_rate: float | None = None, **reading: Any) -> Findings:
+        """What is unusual in `data`, against this model. `sheet`, `query` and `encoding` are for reading."""
+        return self.scan_recording(self.read(data, **reading), false_alarm_rate)
+
+    def read(self, data: Any, **reading: Any) -> Recording:
+        options = ReadOptions.taken_from(reading)
+        for keyword in reading:
+            raise unknown("option for a fitted model", keyword, ["false_alarm_rate", "sheet", "query", "encoding"])
+        return self.schema.recording(read_table(data, replace(options, learned=self.schema.learned_types)))
+
+    def scan_recording(self, recording: Recording, false_alarm_rate: float | None = None) -> Findings:
+        rate = self.false_alarm_rate if false_alarm_rate is None else checked_rate(false_alarm_rate)
+        stretches = []
+        for group, rows in recording.rows_by_group().items():
+            scorer = self.scorers.get(group)
+            timeline = (
+                Timeline.of(recording, rows, scorer.step if scorer else None) if self.schema.series else Timeline()
+            )
+            stretches.append(Stretch(group, scorer, rows, timeline, unknown=group not in self.scorers))
+        return Findings(self, Scan(recording, self.schema, stretches, rate, self.known_normal))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        archive.save(self, "model", path)
+
+    def summary(self) -> dict[str, Any]:
+        """What `amiss inspect MODEL --json` prints."""
+        return {
+            "method": describe_method([scorer for scorer in self.scorers.values() if scorer], self.schema),
+            "false_alarm_rate": self.false_alarm_rate,
+            "reference": self.known_normal,
+            "series": self.schema.series,
+            "by": self.schema.by,
+            "groups": list(self.scorers) if self.schema.by else [],
+            "columns": describe_columns(self.schema),
+        }
+
+    def __repr__(self) -> str:
+        return model_text(self.summary())
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a saved model. Nothing in the file is run as code."""
+    model = archive.load(path, "model")
+    try:
+        _try_out(model)
+    except Exception as error:  # parts that do not belong together can fail in any way
+        raise archive.damaged(path, "model") from error
+    return model
+
+
+def _try_out(model: Model) -> None:
+    checked_rate(model.false_alarm_rate)
+    blank = np.full((len(model.schema.features), 1), np.nan)
+    for scorer in filter(None, model.scorers.values()):
+        scorer.encoder.encode(blank)
+        scorer.surprises.floors_of(np.zeros(blank.shape, np.int8))
+        if scorer.method.n_features_in_ != len(scorer.encoder.kinds):
+            raise ValueError("the method was fitted on other features")

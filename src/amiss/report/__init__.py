@@ -1,0 +1,1 @@
+"""Renderers of the plain-data summaries."""

@@ -1,0 +1,58 @@
+from collections.abc import Mapping
+from typing import Any
+
+from amiss import progress
+from amiss.errors import AmissError, require_count
+from amiss.findings import Findings
+from amiss.fitting import Training, fit
+from amiss.methods.contract import Method
+from amiss.scoring.scan import Scan
+from amiss.scoring.walk_forward import forward_stretches
+
+
+def scan(
+    data: Any,
+    *,
+    reference: Any = None,
+    method: str | Method = "auto",
+    parameters: Mapping[str, Any] | None = None,
+    walk_forward: int | None = None,
+    sliding: int | None = None,
+    **keywords: Any,
+) -> Findings:
+    """What is unusual in `data`: against a `reference` known to be normal, or else within itself.
+
+    With `walk_forward=n`, each of n blocks is judged by a model of the rows before it: all of them,
+    or the last `sliding` blocks. The other keywords are those of `fit`.
+    """
+    if walk_forward is not None:
+        if reference is not None or keywords.get("time") is False:
+            raise AmissError("A walk forward learns from a series' own past. Leave out --reference and --no-time.")
+        training = Training.on(data, method, parameters, keywords, in_order=True)
+        return _walk_forward(training, walk_forward, sliding)
+    if sliding is not None:
+        raise AmissError("--sliding belongs to a walk forward. Add --walk-forward, or leave it out.")
+    if reference is not None:
+        reading = {name: keywords[name] for name in ("sheet", "query", "encoding") if name in keywords}
+        return fit(reference, method=method, parameters=parameters, **keywords).scan(data, **reading)
+    training = Training.on(data, method, parameters, keywords)
+    return training.model(known_normal=False).scan_recording(training.recording)
+
+
+def _walk_forward(training: Training, blocks: int, sliding: int | None) -> Findings:
+    recording = training.recording
+    require_count("walk_forward", blocks)
+    if sliding is not None:
+        require_count("sliding", sliding)
+    if blocks >= len(recording):
+        raise AmissError(f"{len(recording)} rows cannot be cut into {blocks} blocks. Lower --walk-forward.")
+    groups = recording.rows_by_group()
+    with progress.task("Fitting", blocks * len(groups)) as advance:
+        train = training.trainer(True, advance)
+        stretches = [
+            stretch
+            for group, rows in groups.items()
+            for stretch in forward_stretches(recording, group, rows, blocks, sliding, train)
+        ]
+    latest = training.model_of({stretch.group: stretch.scorer for stretch in stretches}, known_normal=True)
+    return Findings(latest, Scan(recording, training.schema, stretches, latest.false_alarm_rate, True))

@@ -1,0 +1,54 @@
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from amiss.calibration.p_values import Calibration
+from amiss.calibration.surprises import Surprises
+from amiss.columns.encoder import Encoder
+from amiss.methods.contract import Method, State
+from amiss.saveable import Saveable
+
+
+class Judged(NamedTuple):
+    scores: np.ndarray
+    p_values: np.ndarray
+    extras: Mapping[str, np.ndarray]
+    """The method's, with `warning` as a p-value."""
+    state: State
+
+
+@dataclass
+class Scorer(Saveable):
+    """All that was learned about one group of rows. Scans and streams both go through `judge`."""
+
+    encoder: Encoder
+    method: Method
+    calibration: Calibration
+    surprises: Surprises
+    warning: Calibration | None
+    step: int
+    """A series' usual time step in microseconds; 0 without times."""
+    training_rows: int
+    fitted_rows: int
+    """Fewer than `training_rows` where a sample was enough."""
+
+    def judge(self, cells: np.ndarray, times: np.ndarray | None, starts: np.ndarray | None, state: State) -> Judged:
+        block, oddities = self.encoder.encode(cells, times, starts)
+        scores, state, extras = self.method.score_block(block, state)
+        if oddities is not None:
+            scores = self.surprises.raised(scores, oddities)
+        if self.warning is not None:
+            extras = {**extras, "warning": self.warning.p_values(extras["warning"])}
+        return Judged(scores, self.p_values(scores), extras, state)
+
+    def p_values(self, scores: np.ndarray) -> np.ndarray:
+        return self.surprises.adjusted(self.calibration.p_values(scores), scores)
+
+    def limit(self, rate: float) -> float:
+        """Scores above this are flagged."""
+        lifted = np.r_[0, self.surprises.p_added[self.surprises.p_added < rate]]
+        limits = np.r_[[self.calibration.limit(rate - added) for added in lifted], self.surprises.steps]
+        just_above = np.nextafter(limits, np.inf) + 1e-12 * np.abs(limits)
+        return float(limits[self.p_values(just_above) <= rate * (1 + 1e-9)].min(initial=limits.max()))

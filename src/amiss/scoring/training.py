@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import numpy as np
+
+from amiss.calibration.forward import calibrate_forward
+from amiss.calibration.held_out import ENOUGH_SCORES, calibrate_on_held_out
+from amiss.calibration.surprises import Surprises
+from amiss.calibration.twin import calibrate_on_twin
+from amiss.columns.learning import learn_encoder
+from amiss.columns.recording import Recording
+from amiss.columns.schema import Schema
+from amiss.errors import AmissError
+from amiss.folds import sample_rows
+from amiss.methods.contract import Method
+from amiss.scoring.scorer import Scorer
+from amiss.scoring.timeline import Timeline
+from amiss.settings import Settings
+
+FEWEST_TABLE_ROWS = 8
+FEWEST_SERIES_ROWS = 20
+
+
+class TooFewRowsError(AmissError):
+    pass
+
+
+def train(
+    recording: Recording,
+    rows: np.ndarray,
+    schema: Schema,
+    settings: Settings,
+    method: Method,
+    known_normal: bool,
+) -> Scorer:
+    """Fit a copy of `method` on these rows, and calibrate it."""
+    fewest = FEWEST_SERIES_ROWS if schema.series else FEWEST_TABLE_ROWS
+    if len(rows) < fewest:
+        raise TooFewRowsError(f"{len(rows)} rows are too few to learn what is normal. Give at least {fewest}.")
+    method, rng = method.unfitted(), np.random.default_rng(settings.seed)
+    if settings.scale == "auto":
+        settings = replace(settings, scale=method.scaling)
+    encoder, oddity_counts = learn_encoder(recording, rows, schema.features, settings, known_normal=known_normal)
+    if schema.series:
+        timeline, used, calibrate = Timeline.of(recording, rows), rows, calibrate_forward
+    else:
+        most = method.most_rows and method.most_rows + ENOUGH_SCORES * known_normal
+        timeline, used = Timeline(), rows[sample_rows(len(rows), most, rng)]
+        calibrate = calibrate_on_held_out if known_normal else calibrate_on_twin
+    block = encoder.encode(encoder.without_wild(recording.cells(used)), timeline.times, timeline.starts).block
+    method, calibration, warning = calibrate(method, replace(block, known_normal=known_normal), rng)
+    surprises = Surprises.of(oddity_counts, len(rows), calibration, known_normal=known_normal)
+    return Scorer(encoder, method, calibration, surprises, warning, timeline.step, len(rows), len(used))

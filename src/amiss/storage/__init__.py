@@ -1,0 +1,1 @@
+"""Files that amiss writes: whole or not at all."""

@@ -1,0 +1,85 @@
+"""The file format of models: a zip of JSON and arrays. docs/model-format.md describes it."""
+
+import hashlib
+import json
+import math
+import os
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from amiss.errors import AmissError
+from amiss.storage.atomic import replacing
+from amiss.storage.plain import from_plain, to_plain
+from amiss.version import __version__
+
+FORMAT_VERSION = 1
+LARGEST_FILE = 4 << 30
+
+_MANIFEST, _CONTENT, _ARRAYS = "manifest.json", "content.json", "arrays.bin"
+
+
+def save(content: Any, kind: str, path: str | os.PathLike[str]) -> None:
+    members = packed(content)
+    manifest = {"format": f"amiss {kind}", "version": FORMAT_VERSION, "written_by": __version__}
+    members = {_MANIFEST: json.dumps(manifest | {"sha256": digest(members)}, indent=1).encode(), **members}
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, data in members.items():
+            # Without a date, the same model always gives the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), data)
+
+
+def packed(content: Any) -> dict[str, bytes]:
+    arrays = bytearray()
+    plain = to_plain(content, arrays)
+    return {_CONTENT: json.dumps(plain, allow_nan=False).encode(), _ARRAYS: bytes(arrays)}
+
+
+def digest(members: dict[str, bytes]) -> str:
+    return hashlib.sha256(members[_CONTENT] + members[_ARRAYS]).hexdigest()
+
+
+def is_archive(path: str | os.PathLike[str]) -> bool:
+    """By the name of its first member, which even a truncated file has."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        start = file.read(30 + len(_MANIFEST))
+    return start.startswith(b"PK") and start.endswith(_MANIFEST.encode())
+
+
+def load(path: str | os.PathLike[str], kind: str) -> Any:
+    name = repr(str(path))
+    if not Path(path).is_file():
+        raise AmissError(f"There is no {kind} file {name}. Check the path.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > LARGEST_FILE:
+                raise AmissError(f"{name} unpacks to over {LARGEST_FILE >> 30} GB. No amiss {kind} is so large.")
+            manifest = json.loads(archive.read(_MANIFEST))
+            _check_format(manifest, name, kind)
+            members = {member: archive.read(member) for member in (_CONTENT, _ARRAYS)}
+        if digest(members) != manifest["sha256"]:
+            raise ValueError("the checksum differs")
+        return from_plain(json.loads(members[_CONTENT]), members[_ARRAYS])
+    except AmissError:
+        raise
+    except PermissionError as error:
+        raise AmissError(f"Cannot read {name}: {error.strerror}. Check its permissions.") from error
+    except Exception as error:  # damage can surface as almost any error of zipfile, zlib or json
+        raise (damaged(path, kind) if is_archive(path) else _foreign(name, kind)) from error
+
+
+def damaged(path: str | os.PathLike[str], kind: str) -> AmissError:
+    return AmissError(f"The {kind} file {str(path)!r} is truncated or altered. Copy it again, or make it anew.")
+
+
+def _foreign(name: str, kind: str) -> AmissError:
+    return AmissError(f"{name} is not an amiss {kind} file. Give a file that amiss saved.")
+
+
+def _check_format(manifest: dict[str, Any], name: str, kind: str) -> None:
+    if manifest.get("format") != f"amiss {kind}":
+        raise _foreign(name, kind)
+    if manifest.get("version", math.inf) > FORMAT_VERSION:
+        raise AmissError(f"{name} was saved by a newer amiss, in format {manifest['version']}. Upgrade amiss.")
