@@ -1,0 +1,7 @@
+"""The default for a series."""
+
+from amiss.methods.var import VAR
+
+
+class SeriesAuto(VAR):
+    name = "auto"

@@ -1,0 +1,91 @@
+from typing import Any, Self
+
+import numpy as np
+
+from amiss.block import Block, Kind
+from amiss.clock import rows_since_start
+from amiss.errors import AmissError, require_count
+from amiss.folds import sample_rows
+from amiss.methods.autoregression import Autoregression, lagged, lagged_moments
+from amiss.methods.contract import Explained, Method, Scored, State
+
+_HIGHEST_ORDER_TRIED = 12
+_MOST_INPUTS_TRIED = 600
+_MOST_ROWS = 100_000
+_LEAST_ERROR = 0.02
+
+
+class VAR(Method):
+    """A ridge vector autoregression. The score is the Mahalanobis length of a row's forecast error.
+
+    `order` is how many earlier rows the forecast uses. By default it is the order that, fitted on the first
+    three quarters of the rows, forecasts the last quarter best.
+    """
+
+    name = "var"
+    for_series = True
+
+    def __init__(self, order: int | None = None, seed: int = 0) -> None:
+        self.order = order
+        self.seed = seed
+
+    @property
+    def memory(self) -> int:
+        return self.order_
+
+    @property
+    def warm_up(self) -> int:
+        return self.order_
+
+    def learn(self, block: Block) -> None:
+        if self.order is not None:
+            require_count("order", self.order)
+        spread = block.values.std(axis=0, dtype=np.float64)
+        varies = np.ptp(block.values, axis=0) > 0
+        self.mean_, self.scale_ = block.values.mean(axis=0, dtype=np.float64), np.where(varies, spread, 1)
+        values, ages = (block.values - self.mean_) / self.scale_, rows_since_start(block.starts_given({}))
+        floors = np.where(varies & (block.kinds == Kind.NUMBER), _LEAST_ERROR, 1)
+        self.order_ = self.order or self._best_order(values, ages, floors)
+        rows = self._rows_with_history(ages, self.order_)
+        moments = lagged_moments(values, ages, rows, self.order_)
+        self.regression_ = Autoregression.learn(moments, len(rows), self.order_, floors)
+
+    def _rows_with_history(self, ages: np.ndarray, order: int) -> np.ndarray:
+        rows = np.flatnonzero(ages >= order)
+        if len(rows) < 2:
+            raise AmissError(f"The series is too short for an order of {order}. Lower it, or give more rows in a run.")
+        return rows[sample_rows(len(rows), _MOST_ROWS, np.random.default_rng(self.seed))]
+
+    def _best_order(self, values: np.ndarray, ages: np.ndarray, floors: np.ndarray) -> int:
+        highest = min(_HIGHEST_ORDER_TRIED, _MOST_INPUTS_TRIED // len(floors), int(np.median(ages)) // 5)
+        if highest < 2:
+            return 1
+        rows = self._rows_with_history(ages, highest)
+        fitted, held = np.split(rows, [3 * len(rows) // 4])
+        before, after = (lagged_moments(values, ages, part, highest) for part in (fitted, held))
+        orders = range(1, highest + 1)
+        return min(orders, key=lambda order: Autoregression.learn(before, len(fitted), order, floors).misfit(after))
+
+    def for_refit(self, rows: int) -> Self:
+        return self.unfitted().set_params(order=self.order_)
+
+    def _errors(self, block: Block, state: State) -> tuple[np.ndarray, State]:
+        past = state.get("rows", block.values[:0])
+        values = np.concatenate([past, (block.values - self.mean_) / self.scale_])
+        ages = rows_since_start(np.concatenate([np.zeros(len(past), bool), block.starts_given(state)]))
+        errors = lagged(values, ages, np.arange(len(past), len(values)), self.order_) @ self.regression_.to_errors
+        return errors, {"rows": values[-min(self.order_, ages[-1] + 1) :].copy()}
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        errors, state = self._errors(block, state)
+        return Scored(np.linalg.norm(errors @ self.regression_.whitening, axis=1), state)
+
+    def explain_block(self, block: Block) -> Explained:
+        """A feature's part is how far the squared score would fall if it alone were corrected."""
+        errors, whitening = self._errors(block, {})[0], self.regression_.whitening
+        slopes = errors @ whitening @ whitening.T
+        corrections = slopes / np.square(whitening).sum(axis=1)
+        return Explained(slopes * corrections, block.values - corrections * self.scale_)
+
+    def describe(self) -> dict[str, Any]:
+        return {"order": self.order_}
