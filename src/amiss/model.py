@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from amiss import progress
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Schema
+from amiss.drift import Drift, measure_drift
 from amiss.errors import AmissError, unknown
 from amiss.explaining.learned import describe_method
 from amiss.explaining.reading import describe_columns
@@ -16,9 +18,8 @@ from amiss.reading import read_table
 from amiss.reading.table import ReadOptions
 from amiss.report.text import model_text
 from amiss.saveable import Saveable
-from amiss.scoring.scan import Scan, Stretch
+from amiss.scoring.blocks import BlockScanner
 from amiss.scoring.scorer import Scorer
-from amiss.scoring.timeline import Timeline
 from amiss.settings import Settings, checked_rate
 from amiss.storage import archive
 
@@ -49,24 +50,28 @@ class Model(Saveable):
 
     def scan(self, data: Any, *, false_alarm_rate: float | None = None, **reading: Any) -> Findings:
         """What is unusual in `data`, against this model. `sheet`, `query` and `encoding` are for reading."""
-        return self.scan_recording(self.read(data, **reading), false_alarm_rate)
+        return self.scan_recording(self._read(data, reading), false_alarm_rate)
 
-    def read(self, data: Any, **reading: Any) -> Recording:
+    def scan_recording(self, recording: Recording, false_alarm_rate: float | None = None) -> Findings:
+        return Findings(self, [self.scanner(false_alarm_rate).scan(recording)])
+
+    def drift(self, data: Any, **reading: Any) -> Drift:
+        """Does this model still suit `data`?"""
+        return measure_drift([self.scanner().scan(self._read(data, reading))], self.schema)
+
+    def scanner(self, false_alarm_rate: float | None = None) -> BlockScanner:
+        rate = self.false_alarm_rate if false_alarm_rate is None else checked_rate(false_alarm_rate)
+        return BlockScanner(self.schema, dict(self.scorers), rate, self.known_normal)
+
+    def read_options(self, reading: dict[str, Any]) -> ReadOptions:
         options = ReadOptions.taken_from(reading)
         for keyword in reading:
             raise unknown("option for a fitted model", keyword, ["false_alarm_rate", "sheet", "query", "encoding"])
-        return self.schema.recording(read_table(data, replace(options, learned=self.schema.learned_types)))
+        return replace(options, learned=self.schema.learned_types)
 
-    def scan_recording(self, recording: Recording, false_alarm_rate: float | None = None) -> Findings:
-        rate = self.false_alarm_rate if false_alarm_rate is None else checked_rate(false_alarm_rate)
-        stretches = []
-        for group, rows in recording.rows_by_group().items():
-            scorer = self.scorers.get(group)
-            timeline = (
-                Timeline.of(recording, rows, scorer.step if scorer else None) if self.schema.series else Timeline()
-            )
-            stretches.append(Stretch(group, scorer, rows, timeline, unknown=group not in self.scorers))
-        return Findings(self, Scan(recording, self.schema, stretches, rate, self.known_normal))
+    def _read(self, data: Any, reading: dict[str, Any]) -> Recording:
+        with progress.task("Reading"):
+            return self.schema.recording(read_table(data, self.read_options(reading)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         archive.save(self, "model", path)

@@ -55,4 +55,4 @@ def _walk_forward(training: Training, blocks: int, sliding: int | None) -> Findi
             for stretch in forward_stretches(recording, group, rows, blocks, sliding, train)
         ]
     latest = training.model_of({stretch.group: stretch.scorer for stretch in stretches}, known_normal=True)
-    return Findings(latest, Scan(recording, training.schema, stretches, latest.false_alarm_rate, True))
+    return Findings(latest, [Scan(recording, training.schema, stretches, latest.false_alarm_rate, True)])

@@ -6,10 +6,12 @@ import math
 _LEVEL = 0.01
 
 
-def beyond_chance(flagged: int, rows: int, smallest_p: float, rate: float, calibration_rows: int) -> bool:
+def beyond_chance(flagged: int, rows: int, smallest_p: float, rate: float, calibration_rows: int, run: float) -> bool:
+    """`run` rows are worth one independent row: 1 in a table, more in a series."""
     if not flagged:
         return False
-    return smallest_p * rows < _LEVEL or _chance_of_as_many(flagged, rate * rows, rate * calibration_rows) < _LEVEL
+    as_many = _chance_of_as_many(math.ceil(flagged / run), rate * rows / run, rate * calibration_rows / run)
+    return smallest_p * rows < _LEVEL or as_many < _LEVEL
 
 
 def _chance_of_as_many(flagged: int, expected: float, behind_limit: float) -> float:

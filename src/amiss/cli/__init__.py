@@ -6,6 +6,7 @@ import sys
 import typer
 
 from amiss.cli.demo import demo
+from amiss.cli.drift import drift
 from amiss.cli.fit import fit
 from amiss.cli.inspect import inspect
 from amiss.cli.scan import scan
@@ -14,9 +15,9 @@ from amiss.errors import AmissError
 from amiss.version import __version__
 
 app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (demo, scan, fit, inspect):
+for command in (demo, scan, fit, drift, inspect):
     # Further files after --reference arrive as extra arguments.
-    app.command(context_settings={"allow_extra_args": command is scan})(command)
+    app.command(context_settings={"allow_extra_args": command in (scan, drift)})(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -7,6 +7,7 @@ from typer import Argument, Option
 import amiss
 from amiss.cli import options
 from amiss.cli.terminal import show, showing_progress
+from amiss.errors import AmissError
 from amiss.report.text import scan_text
 
 
@@ -30,7 +31,7 @@ def scan(
 ) -> int:
     """Find what is unusual in a file: within itself, or against normal data or a saved model."""
     from amiss.explaining.summary import NOTHING_UNUSUAL
-    from amiss.storage.tables import check_table_path, write_table
+    from amiss.storage.tables import check_table_path, write_tables
 
     normal = options.references(context, reference)
     options.check_outputs([out, events], [file, model, *normal])
@@ -42,10 +43,10 @@ def scan(
         if model:
             options.refuse_with_model(keywords)
         found = amiss.load(model).scan(file, **keywords) if model else amiss.scan(file, **keywords)
-        summary = found.summary(top_per_cluster or top, per_cluster=top_per_cluster is not None)
+        if events and not found.model.schema.series:
+            raise AmissError("A plain table has no events. Leave out --events, or give --time or --ordered.")
+        summary = found.summary(top_per_cluster or top, per_cluster=top_per_cluster is not None, write_to=out)
         if events:
-            write_table(found.events, events)
-        if out:
-            found.write(out)
+            write_tables([found.events], events)
     show(summary, as_json, scan_text)
     return int(fail_on_anomaly and summary["verdict"] != NOTHING_UNUSUAL)

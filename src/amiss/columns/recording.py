@@ -53,6 +53,14 @@ class Recording:
             micros = (self.time.cast(pl.Float64) * 1e6).round().cast(pl.Int64, strict=False)
         return micros.fill_null(NO_TIME).to_numpy()
 
+    def as_times(self, micros: pl.Series) -> pl.Series:
+        """The inverse of `times`. Without times, the numbers are row numbers and stay so."""
+        if self.time is None:
+            return micros
+        if self.time.dtype.is_temporal():
+            return micros.cast(pl.Datetime("us", getattr(self.time.dtype, "time_zone", None))).cast(self.time.dtype)
+        return (micros / 1e6).cast(self.time.dtype)
+
     def rows_by_group(self) -> dict[str, np.ndarray]:
         """Without `by`, all rows are the one group "". So are rows whose group is missing."""
         if self.groups is None:

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amiss.clock import rows_since_start
 from amiss.kernels.encoding import INFINITE, MEDIAN, MISSING, MOVED
-from amiss.scoring.scan import Scan, Stretch, rows_per_piece
+from amiss.scoring.scan import Scan, rows_per_piece
 from amiss.scoring.scorer import Scorer
-from amiss.threads import in_parallel, pieces
+from amiss.scoring.stretch import Stretch
+from amiss.scoring.tail import history_grid
+from amiss.threads import in_parallel
 
 
 class Attribution(NamedTuple):
@@ -42,33 +43,36 @@ def _fill(scan: Scan, stretch: Stretch, rows: np.ndarray, mine: np.ndarray, whol
     scorer = stretch.scorer
     if scorer is None:
         return
-    starts = stretch.timeline.starts
-    ages = rows_since_start(starts) if starts is not None and scorer.method.for_series else None
+    positions = stretch.rows.searchsorted(rows[mine])
+    # Rows of a series bring their history along; those that share its start share one run through it.
+    firsts = positions
+    if scorer.method.for_series:
+        ages, grid = stretch.timeline.ages[positions], history_grid(scorer.method)
+        firsts = positions - ages + np.maximum(ages - scorer.method.memory, 0) // grid * grid
+    cost = np.where(np.diff(firsts, prepend=firsts[0] - 1) > 0, positions - firsts + 1, np.diff(positions, prepend=0))
+    piece_of = cost.cumsum() // rows_per_piece(scorer)
 
-    def work(at: slice) -> None:
-        wanted = stretch.rows.searchsorted(rows[mine[at]])
-        positions, (times, fresh) = wanted, stretch.timeline.at(wanted)
-        if ages is not None and starts is not None:
-            positions = _with_history(wanted, ages[wanted], scorer.method.memory, scorer.method.alignment)
-            times = stretch.timeline.at(positions)[0]
-            fresh = starts[positions] | (np.diff(positions, prepend=-2) > 1)
-        cells = scan.recording.cells(stretch.rows[positions])
-        keep = positions.searchsorted(wanted)
-        out = mine[at]
-        parts = explain_cells(scorer, cells, times, fresh, keep, scan.scores[rows[out]])
+    def work(at: np.ndarray) -> None:
+        out, keep = mine[at], np.arange(len(at))
+        if scorer.method.for_series:
+            run, starts, keep = _runs(firsts[at], positions[at])
+            cells, times = stretch.reach(scan.recording, run)
+        else:
+            cells, (times, starts) = scan.recording.cells(rows[out]), stretch.timeline.at(positions[at])
+        parts = explain_cells(scorer, cells, times, starts, keep, scan.scores[rows[out]])
         whole.contributions[out], whole.expected[out], whole.surprises[out] = parts
 
-    # Scattered rows of a series each bring their own history along.
-    reach = np.minimum(np.diff(stretch.rows.searchsorted(rows[mine]), prepend=-1), scorer.method.memory + 1)
-    size = max(1, int(rows_per_piece(scorer) / reach.mean()))
-    in_parallel(work, pieces(len(mine), size))
+    in_parallel(work, np.split(np.arange(len(mine)), np.flatnonzero(np.diff(piece_of)) + 1))
 
 
-def _with_history(wanted: np.ndarray, ages: np.ndarray, memory: int, alignment: int) -> np.ndarray:
-    firsts = wanted - ages + np.maximum(ages - memory, 0) // alignment * alignment
-    firsts[1:] = np.maximum(firsts[1:], wanted[:-1] + 1)
-    lengths = wanted - firsts + 1
-    return np.arange(lengths.sum()) + np.repeat(wanted + 1 - lengths.cumsum(), lengths)
+def _runs(firsts: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The positions from each distinct first to its last wanted row; where each run starts; where the wanted are."""
+    distinct, run_of = np.unique(firsts, return_inverse=True)
+    lengths = wanted[firsts.searchsorted(distinct, "right") - 1] - distinct + 1
+    offsets = lengths.cumsum() - lengths
+    starts = np.zeros(lengths.sum(), bool)
+    starts[offsets] = True
+    return np.arange(len(starts)) + np.repeat(distinct - offsets, lengths), starts, offsets[run_of] + wanted - firsts
 
 
 def explain_cells(

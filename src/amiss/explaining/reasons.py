@@ -5,7 +5,7 @@ import polars as pl
 
 from amiss.columns.schema import Column
 from amiss.explaining.attribution import Attribution, attribute
-from amiss.explaining.wording import NOTHING_STANDS_OUT, cell_phrases
+from amiss.explaining.wording import NOTHING_STANDS_OUT, cell_phrases, parting_phrase, unknown_group_phrase
 from amiss.scoring.scan import Scan
 from amiss.threads import pieces
 
@@ -43,6 +43,8 @@ def _sentences(scan: Scan, rows: np.ndarray) -> pl.Series:
     for j in np.unique(leading[leading >= 0]):
         at, place_of = np.nonzero(leading == j)
         phrases = _phrases(scan, columns[j], rows[at], Attribution(*(part[at, j] for part in found)))
+        if scan.schema.series:
+            _name_partners(scan, j, rows[at], found.surprises[at, j] == 0, phrases)
         for place, phrase in enumerate(places):
             phrase.scatter(at[place_of == place], phrases.filter(place_of == place))
     joined = pl.select(pl.concat_str(places, separator="; ", ignore_nulls=True)).to_series()
@@ -54,9 +56,17 @@ def _phrases(scan: Scan, column: Column, rows: np.ndarray, found: Attribution) -
     return cell_phrases(column, found.observed, found.expected, found.surprises, as_written, scan.known_normal)
 
 
+def _name_partners(scan: Scan, j: int, rows: np.ndarray, ordinary: np.ndarray, phrases: pl.Series) -> None:
+    owners = scan.stretch_of[rows]
+    for number in np.unique(owners):
+        scorer = scan.stretches[number].scorer
+        if scorer is not None and (phrase := parting_phrase(scorer, scan.schema.features, j)):
+            phrases.scatter(np.flatnonzero((owners == number) & ordinary), phrase)
+
+
 def _with_unknown_groups(scan: Scan, rows: np.ndarray, sentences: pl.Series) -> pl.Series:
     for number, stretch in enumerate(scan.stretches):
         if stretch.unknown:
-            sentence = f"{scan.schema.by} {stretch.group or 'missing'}, never seen before"
+            sentence = unknown_group_phrase(scan.schema.by, stretch.group)
             sentences.scatter(np.flatnonzero(scan.stretch_of[rows] == number), sentence)
     return sentences

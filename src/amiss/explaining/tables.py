@@ -1,16 +1,60 @@
-"""Attributions as the data frames that users get."""
+"""One block of a scan as the data frames that users get."""
+
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from amiss.explaining.attribution import attribute
+from amiss.explaining.reasons import reasons
 from amiss.explaining.wording import cell_phrases, level_names
+from amiss.explaining.worst import pools
 from amiss.scoring.scan import Scan
 from amiss.threads import pieces
 
 
-def explanation_table(scan: Scan, rows: np.ndarray) -> pl.DataFrame:
-    distinct, asked_at = np.unique(rows, return_index=True)
+def row_table(scan: Scan) -> pl.DataFrame:
+    recording = scan.recording
+    columns: dict[str, Any] = {"row": np.arange(scan.first_row, scan.first_row + len(recording))}
+    if recording.table.lines is not None:
+        columns["line"] = recording.table.lines
+    if recording.time is not None:
+        columns["time"] = recording.time
+    columns |= {"score": scan.scores, "p_value": scan.p_values, "is_anomaly": scan.flags}
+    if "cluster" in scan.extras:
+        columns["cluster"] = scan.extras["cluster"]
+    if scan.schema.series or scan.schema.by:
+        columns["warming_up"] = scan.unjudged
+    if "warning" in scan.extras:
+        columns["warning"] = scan.warnings
+    if recording.groups is not None:
+        columns[_free_name(scan.schema.by or "", [*columns, "reason"])] = recording.groups
+    return pl.DataFrame(columns)
+
+
+def row_table_with_reasons(scan: Scan) -> pl.DataFrame:
+    """Only flagged rows get a reason."""
+    flagged = np.flatnonzero(scan.flags)
+    place = np.where(scan.flags, scan.flags.cumsum() - 1, len(flagged))
+    return row_table(scan).with_columns(reasons(scan, flagged).extend_constant(None, 1).gather(place))
+
+
+def top_table(scan: Scan, count: int, per_cluster: bool) -> pl.DataFrame:
+    rows = np.sort(np.concatenate([scan.ranked(count, pool) for pool in pools(scan, per_cluster)]))
+    judged = row_table(scan)[rows].with_columns(reasons(scan, rows))
+    shown = {scan.schema.by, *(c.name for c in scan.schema.with_role("time") if c.name == "time")}
+    for series in scan.recording.table.frame(rows):
+        if series.name not in shown:
+            judged = judged.hstack([series.rename(_free_name(series.name, judged.columns))])
+    return judged
+
+
+def _free_name(name: str, taken: list[str]) -> str:
+    return _free_name(f"{name}_input", taken) if name in taken else name
+
+
+def explanation_table(scan: Scan, distinct: np.ndarray) -> pl.DataFrame:
+    """For rising rows, in no particular order."""
     found, columns = attribute(scan, distinct), scan.schema.features
     shares = found.shares
     cell_type = pl.Float64 if all(column.levels is None for column in columns) else pl.String
@@ -23,17 +67,15 @@ def explanation_table(scan: Scan, rows: np.ndarray) -> pl.DataFrame:
             observed = as_written = scan.recording.written(column.name, distinct)
             expected = level_names(column, cells[1])
         frame = {
-            "row": distinct,
+            "row": distinct + scan.first_row,
             "column": pl.Series([column.name] * len(distinct), dtype=pl.String),
             "observed": observed.cast(cell_type),
             "expected": expected.cast(cell_type),
             "share": shares[:, j],
             "reason": cell_phrases(column, *cells, found.surprises[:, j], as_written, scan.known_normal),
-            "asked_at": asked_at,
         }
         frames.append(pl.DataFrame(frame))
-    table = pl.concat(frames).sort("asked_at", "share", descending=[False, True], maintain_order=True)
-    return table.drop("asked_at")
+    return pl.concat(frames)
 
 
 def contribution_table(scan: Scan) -> pl.DataFrame:

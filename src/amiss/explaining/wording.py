@@ -5,6 +5,7 @@ import polars as pl
 
 from amiss.columns.schema import Column
 from amiss.kernels.encoding import INFINITE, MISSING, MOVED, UNSEEN
+from amiss.scoring.scorer import Scorer
 
 NOTHING_STANDS_OUT = "no single column stands out"
 
@@ -30,6 +31,7 @@ def cell_phrases(
     surprises: np.ndarray,
     as_written: pl.Series | None,
     known_normal: bool,
+    verbs: pl.Series | str = "",
 ) -> pl.Series:
     """`as_written` is a category's own text, which the level numbers in `observed` lose for a new level."""
     if as_written is not None:
@@ -45,7 +47,19 @@ def cell_phrases(
     remark = pl.Series([remarks.get(oddity, link) for oddity in range(MOVED + 1)]).gather(surprises)
     compares = (surprises == 0) | (surprises == MOVED)
     ending = pl.when(pl.Series(compares)).then(remark + usual).otherwise(remark).fill_null("")
-    return pl.select(pl.lit(f"{column.name} ") + seen + ending).to_series()
+    return pl.select(pl.lit(f"{column.name} ") + verbs + seen + ending).to_series()
+
+
+def parting_phrase(scorer: Scorer, columns: list[Column], j: int) -> str | None:
+    """Whom a column left, for a method that judges relationships."""
+    partners = scorer.method.partners(int(scorer.encoder.first_feature[j]))
+    names = list(dict.fromkeys(columns[scorer.encoder.sources[feature]].name for feature in partners))
+    more = f" and {len(names) - 2} more" if len(names) > 2 else ""
+    return f"{columns[j].name} stopped moving with {', '.join(names[:2])}{more}" if names else None
+
+
+def unknown_group_phrase(by: str | None, group: str) -> str:
+    return f"{by} {group or 'missing'}, never seen before"
 
 
 def level_names(column: Column, levels: np.ndarray) -> pl.Series:

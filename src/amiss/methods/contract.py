@@ -76,6 +76,23 @@ class Method(Saveable, ABC):
         """A cold start repeats a run's scores only at a multiple of this many rows into it, as with a stride."""
         return 1
 
+    def partners(self, feature: int) -> list[int]:
+        """For a method that judges relationships: the features that this one moves with, closest first."""
+        return []
+
+    def reconstruction_errors(self, block: Block) -> np.ndarray | None:
+        """Each row's mean squared error, for a method that reconstructs its input."""
+        return None
+
+    @property
+    def reconstructs(self) -> bool:
+        return type(self).reconstruction_errors is not Method.reconstruction_errors
+
+    def errors(self, block: Block) -> np.ndarray:
+        """What drift compares: reconstruction errors where there are any, else scores."""
+        errors = self.reconstruction_errors(block)
+        return self.score_block(block, {}).scores if errors is None else errors
+
     def describe(self) -> dict[str, Any]:
         """A few learned facts for the summary, as plain data. `centres` are turned into the user's units."""
         return {}

@@ -19,11 +19,14 @@ class PCA(Method):
 
     "q" is the squared reconstruction error, and "t2" is Hotelling's T² within the components.
     "combined" adds them, each over its usual size, so that both weigh like a chi-squared.
+
+    By default "combined" keeps as many components as the rows can support, since a broken relationship
+    shows in the smallest ones; the other two keep 90% of the variance.
     """
 
     name = "pca"
 
-    def __init__(self, n_components: float = 0.9, statistic: str = "combined", seed: int = 0) -> None:
+    def __init__(self, n_components: float | None = None, statistic: str = "combined", seed: int = 0) -> None:
         self.n_components = n_components
         self.statistic = statistic
         self.seed = seed
@@ -33,7 +36,7 @@ class PCA(Method):
         self.mean_ = block.values.mean(axis=0, dtype=np.float64)
         variances, directions = _principal_axes(block.values, self.mean_)
         total = variances.sum() or 1.0
-        kept = self._count(variances / total)
+        kept = self._count(variances / total, self._wanted(block))
         self.n_components_ = kept
         self.components_ = directions[:kept].copy()
         self.explained_variance_ = np.maximum(variances[:kept], _NEGLIGIBLE * total)
@@ -42,13 +45,18 @@ class PCA(Method):
         left = np.append(variances[kept:] / total, _NEGLIGIBLE)
         self.residual_variance_ = float(total * (left @ left) / left.sum())
 
-    def _count(self, shares: np.ndarray) -> int:
-        asked = self.n_components
+    def _wanted(self, block: Block) -> float:
+        if self.n_components is not None:
+            return self.n_components
+        rows, features = block.values.shape
+        return 1 - min(0.1, max(0.001, (features / rows) ** 2)) if self.statistic == "combined" else 0.9
+
+    def _count(self, shares: np.ndarray, asked: float) -> int:
         if isinstance(asked, Integral) and 1 <= asked <= len(shares):
             return int(asked)
         if isinstance(asked, float) and 0 < asked <= 1:
             enough = int(np.searchsorted(np.cumsum(shares), asked - _NEGLIGIBLE)) + 1
-            leaves_a_residual = self.statistic == "q" and asked < 1
+            leaves_a_residual = asked < 1 and (self.statistic == "q" or self.n_components is None)
             return max(1, min(enough, len(shares) - leaves_a_residual))
         raise AmissError(
             f"n_components cannot be {asked!r}. Give a count from 1 to {len(shares)}, or a share of variance."
@@ -98,6 +106,9 @@ class PCA(Method):
         totals = gains.sum(axis=1)
         to_score = np.divide(self._score(codes, residuals), totals, out=totals.copy(), where=totals > 0)
         return Explained(gains * to_score[:, None], block.values - correction)
+
+    def reconstruction_errors(self, block: Block) -> np.ndarray:
+        return (self._parts(block)[1] ** 2).mean(axis=1)
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -24,8 +24,8 @@ def printable(text: object) -> str:
 def scan_text(summary: Summary) -> str:
     listing = _events(summary) if summary.get("events") else _findings(summary)
     learned = [*_method(summary["method"], summary["reference"]), *_centres(summary["method"])]
-    return _page(
-        [*_reading(summary), *_set_aside(summary), *_problems(summary, _MOST_PROBLEMS)],
+    return page(
+        [*reading_lines(summary), *_set_aside(summary), *problem_lines(summary)],
         learned,
         _verdict(summary),
         listing,
@@ -33,7 +33,7 @@ def scan_text(summary: Summary) -> str:
 
 
 def inspection_text(summary: Summary) -> str:
-    return _page(_reading(summary), _columns(summary), _problems(summary, 20))
+    return page(reading_lines(summary), _columns(summary), problem_lines(summary, 20))
 
 
 def model_text(summary: Summary) -> str:
@@ -41,15 +41,15 @@ def model_text(summary: Summary) -> str:
     each = f", one for each {summary['by']}" if summary["by"] else ""
     head = f"A model of a {kind}{each}, at a false-alarm rate of {_percent(summary['false_alarm_rate'])}."
     method = summary["method"]
-    return _page([head, *_method(method, summary["reference"]), *_set_aside(summary)], _centres(method))
+    return page([head, *_method(method, summary["reference"]), *_set_aside(summary)], _centres(method))
 
 
 def fit_text(summary: Summary) -> str:
-    return _page([*_reading(summary), *_problems(summary, _MOST_PROBLEMS)], model_text(summary).splitlines())
+    return page([*reading_lines(summary), *problem_lines(summary)], model_text(summary).splitlines())
 
 
 def model_inspection_text(summary: Summary) -> str:
-    return _page(model_text(summary).splitlines(), _columns(summary))
+    return page(model_text(summary).splitlines(), _columns(summary))
 
 
 def aligned(header: list[str], rows: Iterable[Iterable[object]]) -> list[str]:
@@ -59,7 +59,7 @@ def aligned(header: list[str], rows: Iterable[Iterable[object]]) -> list[str]:
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
-def _page(*paragraphs: list[str]) -> str:
+def page(*paragraphs: list[str]) -> str:
     return "\n\n".join("\n".join(_fitted(printable(line)) for line in lines) for lines in paragraphs if lines)
 
 
@@ -78,21 +78,21 @@ def _percent(share: float) -> str:
     return f"{100 * share:.3g}%"
 
 
-def _short(text: object, most: int = 32) -> str:
+def short(text: object, most: int = 32) -> str:
     text = str(text)
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _some(names: list[str]) -> str:
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(map(_short, names[:_MOST_NAMES])) + more
+    return ", ".join(map(short, names[:_MOST_NAMES])) + more
 
 
 def _when(time: object) -> str:
     return re.sub(r"(?<=\d\d:\d\d):00(?![.\d])", "", str(time).replace("T", " "), count=1)
 
 
-def _reading(summary: Summary) -> list[str]:
+def reading_lines(summary: Summary) -> list[str]:
     scored = sum(column["role"] == "feature" for column in summary["columns"])
     line = f"Read {summary['source']}: {_count(summary['rows'], 'row')}, {_count(scored, 'column')} to score"
     if summary["time"]:
@@ -115,11 +115,11 @@ def _set_aside(summary: Summary) -> list[str]:
 
 
 def _columns(summary: Summary) -> list[str]:
-    rows = ([_short(c["name"]), c["type"], c["role"], f"{c['missing']:,}", c["reason"]] for c in summary["columns"])
+    rows = ([short(c["name"]), c["type"], c["role"], f"{c['missing']:,}", c["reason"]] for c in summary["columns"])
     return aligned(["column", "type", "role", "missing", "why"], rows)
 
 
-def _problems(summary: Summary, most: int) -> list[str]:
+def problem_lines(summary: Summary, most: int = _MOST_PROBLEMS) -> list[str]:
     problems = summary["problems"]
     lines = [(f"Line {p['line']}: " if p["line"] else "Problem: ") + p["message"] for p in problems[:most]]
     if len(problems) > most:
@@ -155,11 +155,11 @@ def _centres(method: Summary) -> list[str]:
         [
             number,
             f"{size:,}",
-            *(f"{v:,.4g}" if isinstance(v := centre[n], float) else _short(v, 14) for n in shown),
+            *(f"{v:,.4g}" if isinstance(v := centre[n], float) else short(v, 14) for n in shown),
         ]
         for number, (size, centre) in enumerate(zip(learned["sizes"], learned["centres"], strict=True))
     )
-    table = aligned(["cluster", "rows", *(printable(_short(name, 14)) for name in shown)], rows)
+    table = aligned(["cluster", "rows", *(printable(short(name, 14)) for name in shown)], rows)
     cut = len(names) > len(shown) or len(table) > _MOST_CENTRES + 1
     return table[: _MOST_CENTRES + 1] + ["  (--json has every centre in full)"] * cut
 
@@ -186,8 +186,8 @@ def _findings(summary: Summary) -> list[str]:
     ids = list(findings[0]["ids"])[:1]
     rows = (
         [
-            *(_when(finding[key]) if key == "time" else _short(finding[key]) for key in places),
-            *(_short(finding["ids"][name], 20) for name in ids),
+            *(_when(finding[key]) if key == "time" else short(finding[key]) for key in places),
+            *(short(finding["ids"][name], 20) for name in ids),
             f"{finding['score']:.5g}",
             f"{finding['p_value']:.1g}",
             "yes" if finding["is_anomaly"] else "no",
@@ -195,13 +195,13 @@ def _findings(summary: Summary) -> list[str]:
         ]
         for finding in findings
     )
-    return aligned([*places, *(printable(_short(name, 20)) for name in ids), "score", "p", "flag", "why"], rows)
+    return aligned([*places, *(printable(short(name, 20)) for name in ids), "score", "p", "flag", "why"], rows)
 
 
 def _events(summary: Summary) -> list[str]:
     extra = [key for key in ("group", "kind") if key in summary["events"][0]]
     rows = (
-        [_when(event["start"]), _when(event["end"]), *(_short(event[key]) for key in extra), event["reason"]]
+        [_when(event["start"]), _when(event["end"]), *(short(event[key]) for key in extra), event["reason"]]
         for event in summary["events"]
     )
     more = summary["event_count"] - len(summary["events"])

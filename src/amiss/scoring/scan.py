@@ -7,34 +7,16 @@ import numpy as np
 
 from amiss import progress
 from amiss.calibration.p_values import SMALLEST_P
-from amiss.clock import rows_since_start
 from amiss.columns.recording import Recording, as_slice
 from amiss.columns.schema import Schema
 from amiss.methods.contract import State
 from amiss.scoring.scorer import Scorer
-from amiss.scoring.timeline import Timeline
+from amiss.scoring.stretch import Stretch
+from amiss.scoring.tail import Tail, rows_kept
 from amiss.threads import in_parallel, pieces
 
 _VALUES_PER_PIECE = 1 << 18
-
-
-@dataclass
-class Stretch:
-    """Rows that one scorer judges: a group, or one block of a walk forward."""
-
-    group: str
-    scorer: Scorer | None
-    """None where there were too few rows to learn from, or the group is `unknown`."""
-    rows: np.ndarray
-    timeline: Timeline
-    lead_in: int = 0
-    """The first rows are only history; another stretch judges them."""
-    unknown: bool = False
-    """The model has never seen this group."""
-
-    @property
-    def judged_rows(self) -> np.ndarray:
-        return self.rows[self.lead_in :]
+UNKNOWN_GROUP_SCORE = 1e9
 
 
 def rows_per_piece(scorer: Scorer) -> int:
@@ -50,6 +32,10 @@ class Scan:
     stretches: list[Stretch]
     rate: float
     known_normal: bool
+    first_row: int = 0
+    """How many rows came before, where this is one block of many."""
+    tails: dict[str, Tail] = field(init=False, default_factory=dict)
+    """Where each group's series got to."""
     scores: np.ndarray = field(init=False)
     p_values: np.ndarray = field(init=False)
     unjudged: np.ndarray = field(init=False)
@@ -64,16 +50,20 @@ class Scan:
             in_parallel(lambda stretch: self._score(stretch, advance), self.stretches)
         for stretch in self.stretches:
             if stretch.unknown:
-                self.scores[stretch.rows], self.p_values[stretch.rows] = self.scores.max(), SMALLEST_P
+                self.scores[stretch.rows], self.p_values[stretch.rows] = UNKNOWN_GROUP_SCORE, SMALLEST_P
 
     @cached_property
     def flags(self) -> np.ndarray:
         return self.p_values <= self.rate
 
-    @property
+    @cached_property
     def warnings(self) -> np.ndarray:
-        p_values = self.extras["warning"]
+        p_values = self.extras.get("warning", -1)
         return (p_values >= 0) & (p_values <= self.rate) & ~self.unjudged
+
+    @property
+    def scorers(self) -> dict[str, Scorer | None]:
+        return {stretch.group: stretch.scorer for stretch in self.stretches}
 
     @cached_property
     def stretch_of(self) -> np.ndarray:
@@ -91,13 +81,15 @@ class Scan:
         return rows[np.lexsort((-self.scores[rows], self.p_values[rows]))[:count]]
 
     def _score(self, stretch: Stretch, advance: progress.Advance) -> None:
-        scorer, starts = stretch.scorer, stretch.timeline.starts
+        scorer, timeline = stretch.scorer, stretch.timeline
         if scorer is None:
             self.unjudged[stretch.judged_rows] = not stretch.unknown
+            if timeline.starts is not None:
+                self.tails[stretch.group] = Tail(age=1)
             return
 
         def judge(at: slice, state: State) -> State:
-            judged = scorer.judge(self.recording.cells(stretch.rows[at]), *stretch.timeline.at(at), state)
+            judged = scorer.judge(self.recording.cells(stretch.rows[at]), *timeline.at(at), state)
             own = slice(max(0, stretch.lead_in - at.start), None)
             rows = as_slice(stretch.rows[at][own])
             self.scores[rows], self.p_values[rows] = judged.scores[own], judged.p_values[own]
@@ -109,12 +101,15 @@ class Scan:
             return judged.state
 
         parts = pieces(len(stretch.rows), rows_per_piece(scorer))
+        state = timeline.before.state
         if scorer.method.for_series:
-            state: State = {}
             for at in parts:
                 state = judge(at, state)
         else:
             in_parallel(lambda at: judge(at, {}), parts)
-        if starts is not None:
-            warming_up = rows_since_start(starts) < scorer.method.warm_up
-            self.unjudged[as_slice(stretch.judged_rows)] = warming_up[stretch.lead_in :]
+        if timeline.starts is not None:
+            self.unjudged[as_slice(stretch.judged_rows)] = timeline.ages[stretch.lead_in :] < scorer.method.warm_up
+            last = slice(-rows_kept(scorer.method), None)
+            cells, age = self.recording.cells(stretch.rows[last]), int(timeline.ages[-1]) + 1
+            tail = timeline.before.extended(cells, timeline.at(last)[0], age, state, scorer.method)
+            self.tails[stretch.group] = tail

@@ -9,6 +9,7 @@ from amiss.calibration.surprises import Surprises
 from amiss.columns.encoder import Encoder
 from amiss.methods.contract import Method, State
 from amiss.saveable import Saveable
+from amiss.scoring.baseline import Baseline
 
 
 class Judged(NamedTuple):
@@ -28,6 +29,7 @@ class Scorer(Saveable):
     calibration: Calibration
     surprises: Surprises
     warning: Calibration | None
+    baseline: Baseline
     step: int
     """A series' usual time step in microseconds; 0 without times."""
     training_rows: int

@@ -12,6 +12,7 @@ from amiss.columns.schema import Schema
 from amiss.errors import AmissError
 from amiss.folds import sample_rows
 from amiss.methods.contract import Method
+from amiss.scoring.baseline import SAMPLE_ROWS, SERIES_ROWS, Baseline
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.timeline import Timeline
 from amiss.settings import Settings
@@ -47,6 +48,12 @@ def train(
         timeline, used = Timeline(), rows[sample_rows(len(rows), most, rng)]
         calibrate = calibrate_on_held_out if known_normal else calibrate_on_twin
     block = encoder.encode(encoder.without_wild(recording.cells(used)), timeline.times, timeline.starts).block
-    method, calibration, warning = calibrate(method, replace(block, known_normal=known_normal), rng)
+    calibrated = calibrate(method, replace(block, known_normal=known_normal), rng)
+    method, calibration = calibrated.method, calibrated.calibration
     surprises = Surprises.of(oddity_counts, len(rows), calibration, known_normal=known_normal)
-    return Scorer(encoder, method, calibration, surprises, warning, timeline.step, len(rows), len(used))
+    sample = recording.cells(rows[sample_rows(len(rows), SERIES_ROWS if schema.series else SAMPLE_ROWS, rng)])
+    latest = recording.cells(rows[-SERIES_ROWS:]) if schema.series else None
+    fitted = block[-SERIES_ROWS:] if schema.series else block[sample_rows(len(block), SAMPLE_ROWS, rng)]
+    baseline = Baseline.of(sample, latest, schema.features, method, fitted, getattr(calibrated, "errors", None))
+    parts = (encoder, method, calibration, surprises, calibrated.warning, baseline)
+    return Scorer(*parts, timeline.step, len(rows), len(used))

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from amiss.columns.recording import Recording
-from amiss.scoring.scan import Stretch
 from amiss.scoring.scorer import Scorer
+from amiss.scoring.stretch import Stretch
 from amiss.scoring.timeline import Timeline
 from amiss.threads import in_parallel
 

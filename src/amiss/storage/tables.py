@@ -1,7 +1,10 @@
 """Writes result tables as CSV, Parquet or JSON Lines."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 import polars as pl
 
@@ -22,16 +25,29 @@ def check_table_path(path: str | os.PathLike[str]) -> None:
     check_writable(path)
 
 
-def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+def write_tables(blocks: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
+    """One file from the blocks of one table, holding one block at a time."""
     check_table_path(path)
+    suffix = Path(path).suffix.lower()
     with replacing(path) as file:
-        match Path(path).suffix.lower():
-            case ".csv":
-                _inert(table).write_csv(file)
-            case ".parquet":
-                table.write_parquet(file)
-            case _:
-                table.write_ndjson(file)
+        if suffix == ".parquet":
+            return _write_parquet(blocks, file, Path(path).parent)
+        for number, block in enumerate(blocks):
+            if suffix == ".csv":
+                _inert(block).write_csv(file, include_header=number == 0)
+            else:
+                block.write_ndjson(file)
+    return None
+
+
+def _write_parquet(blocks: Iterable[pl.DataFrame], file: BinaryIO, folder: Path) -> None:
+    """polars cannot append to a Parquet file, so the blocks wait on disk."""
+    with TemporaryDirectory(prefix=".amiss-", dir=folder) as waiting:
+        parts = []
+        for number, block in enumerate(blocks):
+            parts.append(Path(waiting, f"{number}.arrow"))
+            block.write_ipc(parts[-1], compression="lz4")
+        pl.scan_ipc(parts, glob=False).sink_parquet(file, compression="lz4")
 
 
 def _inert(table: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,121 @@
+"""Merges a series' flagged rows into events, block by block. Any split into blocks gives the same events."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from amiss.explaining.attribution import Attribution, attribute
+from amiss.explaining.event import OBSERVED, ROW, Event
+from amiss.saveable import Saveable
+from amiss.scoring.scan import Scan
+from amiss.scoring.stretch import Stretch
+from amiss.threads import pieces
+
+# An event outlasts a lull as long as its own count of flagged rows, within these bounds.
+SHORTEST_LULL, LONGEST_LULL = 5, 50
+_WARNING_LULL = 10
+_CELLS_PER_PIECE = 1 << 21
+_LONG_AGO = -(1 << 60)
+
+
+class Change(NamedTuple):
+    row: int
+    """The row of the block at which it became known."""
+    kind: str
+    """"event_end", "warning" or "event_start", which is also their order within a row."""
+    event: Event | None
+
+
+@dataclass
+class _Track(Saveable):
+    """Positions count one group's rows, from the first of the block at hand."""
+
+    event: Event | None = None
+    last_flag: int = 0
+    last_warning: int = _LONG_AGO
+    warning_began: int = _LONG_AGO
+    warning_time: int = 0
+
+
+@dataclass
+class EventTracker(Saveable):
+    tracks: dict[str, _Track] = field(default_factory=dict)
+
+    def feed(self, scan: Scan) -> list[Change]:
+        size = max(1, _CELLS_PER_PIECE // len(scan.recording.columns))
+        changes: list[Change] = []
+        for stretch in scan.stretches:
+            track = self.tracks.setdefault(stretch.group, _Track())
+            for at in pieces(len(stretch.judged_rows), size):
+                changes += _follow(track, scan, stretch, slice(at.start + stretch.lead_in, at.stop + stretch.lead_in))
+        order = ("event_end", "warning", "event_start")
+        return sorted(changes, key=lambda change: (change.row, order.index(change.kind)))
+
+    def open_events(self) -> list[Event]:
+        return [track.event for track in self.tracks.values() if track.event is not None]
+
+
+def _follow(track: _Track, scan: Scan, stretch: Stretch, at: slice) -> Iterator[Change]:
+    rows, (times, starts) = stretch.rows[at], stretch.timeline.at(at)
+    assert starts is not None
+    times = rows + scan.first_row if times is None else times
+    fresh, flagged = np.flatnonzero(starts), np.flatnonzero(scan.flags[rows])
+    warned, began, began_time = _warnings(track, scan, rows, times)
+    yield from (Change(int(rows[position]), "warning", None) for position in warned[1:][(warned == began)[1:]])
+
+    def ended_by(position: int) -> Iterator[Change]:
+        if track.event is None:
+            return
+        lull = min(max(track.event.flagged, SHORTEST_LULL), LONGEST_LULL)
+        following = fresh.searchsorted(track.last_flag, "right")
+        end = min([track.last_flag + lull + 1, *fresh[following : following + 1]])
+        if end <= position:
+            yield Change(int(rows[end]), "event_end", track.event)
+            track.event = None
+
+    if len(flagged):
+        found = attribute(scan, rows[flagged])
+        before = stretch.reach(scan.recording, flagged + at.start - 1)[0].T
+        parted = (np.diff(flagged) > SHORTEST_LULL) | (np.diff(fresh.searchsorted(flagged, "right")) > 0)
+        for run in np.split(np.arange(len(flagged)), np.flatnonzero(parted) + 1):
+            first, last, own = int(flagged[run[0]]), int(flagged[run[-1]]), rows[flagged[run]]
+            yield from ended_by(first)
+            if track.event is None:
+                latest = warned.searchsorted(first, "right") - 1
+                lead = (first - int(began[latest]), int(began_time[latest]))
+                warning = lead if first - warned[latest] <= _WARNING_LULL else None
+                start = (int(own[0]) + scan.first_row, int(times[first]))
+                track.event = Event.starting(stretch.group, *start, before.shape[1], warning)
+                yield Change(int(own[0]), "event_start", track.event)
+            part = Attribution(*(values[run] for values in found))
+            track.event.add(
+                own + scan.first_row, int(times[last]), scan.scores[own], scan.p_values[own], part, before[run]
+            )
+            _name_new_levels(track.event, scan)
+            track.last_flag = last
+    yield from ended_by(len(rows) - 1)
+    track.last_flag -= len(rows)
+    track.last_warning, track.warning_began = int(warned[-1]) - len(rows), int(began[-1]) - len(rows)
+    track.warning_time = int(began_time[-1])
+
+
+def _warnings(track: _Track, scan: Scan, rows: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The last warning before these rows and each among them, with the position and time at which its run began."""
+    here = np.flatnonzero(scan.warnings[rows])
+    warned = np.append(track.last_warning, here)
+    begins = np.append(True, np.diff(warned) > _WARNING_LULL)
+    run_start = np.maximum.accumulate(np.arange(len(warned)) * begins)
+    return (
+        warned,
+        np.append(track.warning_began, here)[run_start],
+        np.append(track.warning_time, times[here])[run_start],
+    )
+
+
+def _name_new_levels(event: Event, scan: Scan) -> None:
+    rows = event.strongest[ROW].astype(np.int64) - scan.first_row
+    for j in np.flatnonzero((event.strongest[OBSERVED] < 0) & (rows >= 0)):
+        if (column := scan.schema.features[j]).levels is not None:
+            event.new_levels[column.name] = str(scan.recording.written(column.name, rows[j : j + 1])[0])

@@ -1,0 +1,79 @@
+"""The most unusual rows, as plain data."""
+
+from typing import Any
+
+import numpy as np
+
+from amiss.errors import AmissError
+from amiss.explaining.reading import plain_time
+from amiss.explaining.reasons import reasons
+from amiss.scoring.scan import Scan
+
+Summary = dict[str, Any]
+
+_RANKED_PER_FINDING = 100
+
+
+def pools(scan: Scan, per_cluster: bool) -> list[np.ndarray]:
+    if not per_cluster:
+        return [np.arange(len(scan.scores))]
+    if "cluster" not in scan.extras:
+        raise AmissError("This method has no clusters. Use one that has, such as kmeans.")
+    clusters = scan.extras["cluster"]
+    return [np.flatnonzero(clusters == cluster) for cluster in np.unique(clusters)]
+
+
+def findings(scan: Scan, top: int, per_cluster: bool) -> list[dict[str, Any]]:
+    """The worst rows, overall or of each cluster. Identical rows of a table are one finding, with a count."""
+    copies = {row: count for pool in pools(scan, per_cluster) for row, count in _distinct_top(scan, pool, top).items()}
+    rising = np.sort(np.array(list(copies), np.intp))
+    reason_of = dict(zip(rising.tolist(), reasons(scan, rising), strict=True))
+    return [_finding(scan, row) | {"copies": count, "reason": reason_of[row]} for row, count in copies.items()]
+
+
+def _distinct_top(scan: Scan, pool: np.ndarray, top: int) -> dict[int, int]:
+    """The worst rows, each with the number of rows identical to it."""
+    copies: dict[int, int] = {}
+    waiting = pool[:0]
+    while len(copies) < top and len(pool):
+        if not len(waiting):
+            waiting = scan.ranked(_RANKED_PER_FINDING * top, pool)
+        row = same = waiting[:1]
+        if not scan.schema.series:
+            alike = pool[np.abs(scan.scores[pool] - scan.scores[row]) <= 1e-6 * np.abs(scan.scores[row])]
+            same = alike[scan.stretch_of[alike] == scan.stretch_of[row]]
+            for column in scan.recording.columns:
+                same = same[(column[same] == column[row]) | (np.isnan(column[same]) & np.isnan(column[row]))]
+        copies[int(row[0])] = len(same)
+        pool, waiting = np.delete(pool, pool.searchsorted(same)), waiting[~np.isin(waiting, same)]
+    return copies
+
+
+def _finding(scan: Scan, row: int) -> dict[str, Any]:
+    recording = scan.recording
+    finding: dict[str, Any] = {"row": row + scan.first_row}
+    if recording.table.lines is not None:
+        finding["line"] = int(recording.table.lines[row])
+    if recording.time is not None:
+        finding["time"] = plain_time(recording.time[row])
+    if recording.groups is not None:
+        finding["group"] = scan.stretches[scan.stretch_of[row]].group
+    if "cluster" in scan.extras:
+        finding["cluster"] = int(scan.extras["cluster"][row])
+    ids = [column.name for column in scan.schema.with_role("id") if column.name in recording.table.names]
+    finding["ids"] = {name: recording.written(name, np.array([row])).cast(pl.String)[0] for name in ids}
+    judgement = {"score": scan.scores[row], "p_value": scan.p_values[row], "is_anomaly": scan.flags[row]}
+    return finding | {name: value.item() for name, value in judgement.items()}
+
+
+def merged_findings(findings: list[Summary], top: int, per_cluster: bool, series: bool) -> list[Summary]:
+    """From several blocks. Rows of a table with the same score and reason are taken as copies of one another."""
+    distinct: dict[Any, Summary] = {}
+    for finding in findings:
+        key = finding["row"] if series else (finding.get("group"), f"{finding['score']:.9g}", finding["reason"])
+        first = distinct.setdefault(key, finding | {"copies": 0})
+        first["copies"] += finding["copies"]
+    pools: dict[int, list[Summary]] = {}
+    for finding in sorted(distinct.values(), key=lambda finding: (finding["p_value"], -finding["score"])):
+        pools.setdefault(finding["cluster"] if per_cluster else 0, []).append(finding)
+    return [finding for cluster in sorted(pools) for finding in pools[cluster][:top]]

@@ -1,0 +1,97 @@
+"""What the training rows were like, kept so that later data can be set beside them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from amiss.block import Block
+from amiss.columns.schema import Column
+from amiss.methods.contract import Method
+from amiss.saveable import Saveable
+
+QUANTILES = np.array([0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 1])
+MEDIAN = 5
+SAMPLE_ROWS = 5000
+SERIES_ROWS = 20_000
+
+# A column's traits: at or below each quantile (or, for a category, equal to each common level), then these.
+NEW_LEVEL, MISSING = -2, -1
+
+
+@dataclass
+class Baseline(Saveable):
+    marks: np.ndarray
+    """Columns × quantiles; for a category, its commonest levels, padded with NaN."""
+    shares: np.ndarray
+    """Columns × traits: the share of training rows with each."""
+    rows: int
+    persistence: np.ndarray
+    """For each column, then for the error: how many rows of a series are worth one independent row."""
+    repeats: np.ndarray
+    """For each column of a series: how often a value equals the one before."""
+    reconstructs: bool
+    """Errors are mean squared reconstruction errors if so, else scores."""
+    training_error: float
+    held_out_error: float | None
+
+    @classmethod
+    def of(
+        cls,
+        sample: np.ndarray,
+        latest: np.ndarray | None,
+        columns: list[Column],
+        method: Method,
+        block: Block,
+        held_out_errors: np.ndarray | None,
+    ) -> Self:
+        """`sample` is cells from all over, `latest` a series' last cells, and `block` rows that were fitted."""
+        marks = np.array([_marks(cells, column) for cells, column in zip(sample, columns, strict=True)])
+        shares = count_traits(sample, marks, columns) / sample.shape[1]
+        errors = method.errors(block)
+        persistence, repeats = np.ones(len(columns) + 1), np.zeros(len(columns))
+        if latest is not None:
+            tamed = np.nan_to_num(np.clip(latest, marks[:, 1:2], marks[:, -2:-1]) - marks[:, MEDIAN, None], posinf=0)
+            tamed = [
+                c == m[0] if column.levels else t for t, c, m, column in zip(tamed, latest, marks, columns, strict=True)
+            ]
+            ranks = errors.argsort().argsort()
+            persistence = np.array([_persistence(values) for values in (*tamed, ranks)])
+            repeats = (latest[:, 1:] == latest[:, :-1]).mean(axis=1)
+        held_out = None if held_out_errors is None else float(held_out_errors.mean())
+        return cls(marks, shares, sample.shape[1], persistence, repeats, method.reconstructs, errors.mean(), held_out)
+
+
+def count_traits(cells: np.ndarray, marks: np.ndarray, columns: list[Column]) -> np.ndarray:
+    counts = np.zeros((len(columns), len(QUANTILES) + 2))
+    for j, column in enumerate(columns):
+        compare = np.less_equal if column.levels is None else np.equal
+        counts[j, :NEW_LEVEL] = np.count_nonzero(compare(cells[j], marks[j, :, None]), axis=1)
+        counts[j, NEW_LEVEL] = 0 if column.levels is None else np.count_nonzero(cells[j] < 0)
+    counts[:, MISSING] = np.isnan(cells).sum(axis=1)
+    return counts
+
+
+def _marks(cells: np.ndarray, column: Column) -> np.ndarray:
+    marks = np.full(len(QUANTILES), np.nan)
+    if column.levels is not None:
+        counts = np.bincount(cells[cells >= 0].astype(np.intp))
+        commonest = np.argsort(-counts, kind="stable")[: len(marks)]
+        marks[: len(commonest)] = commonest
+    elif len(ordered := np.sort(cells[np.isfinite(cells)])):
+        marks = ordered[(QUANTILES * (len(ordered) - 1)).round().astype(int)]
+    return marks
+
+
+def _persistence(values: np.ndarray) -> float:
+    """The integrated autocorrelation time, summed up to the first lag that is not positive."""
+    scaled = values / (np.abs(values).max() or 1)
+    centred = scaled - scaled.mean()
+    if not centred.any():
+        return 1.0
+    length = 1 << (2 * len(values) - 1).bit_length()
+    covariances = np.fft.irfft(np.abs(np.fft.rfft(centred, length)) ** 2)[: len(values)]
+    lags = int((covariances <= 0).argmax())
+    time = max(1.0, 2 * covariances[:lags].sum() / covariances[0] - 1)
+    # Removing the mean hides some of the persistence, the more so the fewer independent rows there are.
+    return float(min(time * (1 + 10 * time / len(values)), len(values)))
