@@ -1,0 +1,36 @@
+"""Dynamic time warping between every two series in a window, `LANES` pairs at a time."""
+
+import numpy as np
+
+from amiss.kernels.compiling import kernel
+from amiss.kernels.lanes import LANES, add_squared_gap, if_less, load, repeat, store
+
+
+@kernel
+def dtw_distances(values: np.ndarray, band: int, matrix: np.ndarray) -> None:
+    """The root of the least sum of squared differences, where matched rows lie at most `band` apart."""
+    window, count = values.shape
+    tile = np.zeros((window, LANES))
+    costs = np.zeros((window, LANES))
+    never = repeat(np.inf, tile)
+    for first in range(0, count, LANES):
+        used = min(LANES, count - first)
+        for row in range(window):
+            for lane in range(used):
+                tile[row, lane] = values[row, first + lane]
+        for i in range(first + used):
+            for row in range(window):
+                store(costs, row, never)
+            # `costs` holds the previous row of the warping table, and is overwritten from left to right.
+            for row in range(window):
+                own, low = repeat(values[row, i], tile), max(0, row - band)
+                left = never
+                diagonal = load(costs, low - 1) if low else (never if row else repeat(0, tile))
+                for other in range(low, min(window, row + band + 1)):
+                    above = load(costs, other)
+                    best = if_less(above, diagonal, above, diagonal)
+                    left = add_squared_gap(if_less(left, best, left, best), own, load(tile, other))
+                    store(costs, other, left)
+                    diagonal = above
+            for lane in range(used):
+                matrix[i, first + lane] = matrix[first + lane, i] = np.sqrt(costs[window - 1, lane])

@@ -1,0 +1,186 @@
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from amiss.block import Block
+from amiss.clock import rows_since_start
+from amiss.errors import AmissError, require_choice, require_count
+from amiss.kernels.graph_sweep import SIMILARITIES
+from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.graph.group import SeriesGroup
+from amiss.methods.graph.relations import directions, family_tree, group_numbers, learn_relations
+from amiss.threads import in_parallel, pieces
+
+_WINDOWS_PER_PIECE = 1024
+
+
+class Window(NamedTuple):
+    distances: np.ndarray
+    """Series × series. Infinite between those that are not of one group."""
+    clusters: np.ndarray
+    """DBSCAN's label for each series, counted within its group; −1 for one in no cluster."""
+
+
+class CorrelationGraph(Method):
+    """Series that normally move together form one cluster in every window. One that leaves it is the anomaly.
+
+    `similarity` is "correlation", "euclidean" or "dtw", which matches rows at most `band` apart.
+    `groups` is a number of groups, or a label for each series. Whatever is None is learned.
+    """
+
+    name = "graph"
+    for_series = True
+
+    def __init__(
+        self,
+        window: int | None = None,
+        stride: int = 1,
+        similarity: str = "correlation",
+        eps: float | None = None,
+        min_samples: int = 2,
+        groups: Any = None,
+        band: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.window = window
+        self.stride = stride
+        self.similarity = similarity
+        self.eps = eps
+        self.min_samples = min_samples
+        self.groups = groups
+        self.band = band
+        self.seed = seed
+
+    @property
+    def memory(self) -> int:
+        return self.window_ + self.stride - 2
+
+    @property
+    def warm_up(self) -> int:
+        return self.window_ - 1
+
+    @property
+    def alignment(self) -> int:
+        return self.stride
+
+    @property
+    def eps_(self) -> list[float]:
+        """One for each group."""
+        return [group.eps for group in self.series_groups_]
+
+    def learn(self, block: Block) -> None:
+        self._check(block.values.shape[1])
+        ages = rows_since_start(block.starts_given({}))
+        self.window_, self.correlations_ = learn_relations(block.values, ages, self.window)
+        self.linkage_ = family_tree(self.correlations_)
+        self.groups_ = group_numbers(self.linkage_, self.groups)
+        self.signs_ = directions(self.linkage_, self.correlations_, self.groups_)
+        ends = np.flatnonzero(ages >= self.warm_up)
+        band = max(1, self.window_ // 10) if self.band is None else min(self.band, self.window_)
+
+        def learn_group(number: int) -> SeriesGroup:
+            members = np.flatnonzero(self.groups_ == number)
+            group = SeriesGroup(members, self.signs_[members], self.window_, self.similarity, band, self.min_samples)
+            return group.learn(block, ends, self.correlations_[np.ix_(members, members)], self.eps)
+
+        self.series_groups_ = [learn_group(number) for number in range(self.groups_.max() + 1)]
+
+    def _check(self, series: int) -> None:
+        if series < 2:
+            raise AmissError("The graph method compares series, and there is only one. Use another, such as auto.")
+        require_choice("similarity", self.similarity, SIMILARITIES)
+        require_count("stride", self.stride)
+        require_count("min_samples", self.min_samples)
+        for name, least in (("window", 3), ("band", 0)):
+            if getattr(self, name) is not None:
+                require_count(name, getattr(self, name), least)
+        if self.eps is not None and not (isinstance(self.eps, Real) and 0 < float(self.eps) < np.inf):
+            raise AmissError(f"eps cannot be {self.eps!r}. Give a distance above 0, or leave it to be learned.")
+        if isinstance(self.groups, list | tuple | np.ndarray):
+            if len(self.groups) != series or not all(isinstance(label, Real | str) for label in self.groups):
+                raise AmissError(f"groups does not label each of the {series} series. Give one label each, or a count.")
+        elif self.groups is not None:
+            require_count("groups", self.groups)
+
+    def for_refit(self, rows: int) -> Self:
+        return self.unfitted().set_params(window=self.window_)
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        values, ends, which, state = self._windows(block, state)
+        scores = np.zeros(len(ends) + 1)
+
+        def fill(at: slice) -> None:
+            for group in self.series_groups_:
+                scores[at] = np.maximum(scores[at], group.departures(values, ends[at]).max(axis=1))
+
+        in_parallel(fill, pieces(len(ends), _WINDOWS_PER_PIECE))
+        return Scored(scores[which], state)
+
+    def explain_block(self, block: Block) -> Explained:
+        values, ends, which, _ = self._windows(block, {})
+        departures = np.zeros((len(ends) + 1, values.shape[1]))
+        departures[:-1] = self._by_series(lambda group, some: group.departures(values, some), ends, 0.0)
+        expected = np.full(values.shape, np.nan)
+        for group in self.series_groups_:
+            expected[:, group.members] = group.expected(values)
+        return Explained(np.clip(departures, 0, 1e100)[which] ** 2, expected)
+
+    def clusters(self, X: Any) -> np.ndarray:
+        """Windows × series: `Window.clusters` for every whole window, in order."""
+        values, ends, _, _ = self._windows(self.fitted_input(X), {})
+        return self._by_series(lambda group, some: group.sweep(values, some).labels, ends, np.int32(-1))
+
+    def window_at(self, X: Any, row: int = -1) -> Window:
+        """The window whose last row is `row`."""
+        values = self.fitted_input(X).values
+        stop = row + 1 + (row < 0) * len(values)
+        if not self.window_ <= stop <= len(values):
+            raise AmissError(f"No window of {self.window_} rows ends at row {row}. Give a row with that many up to it.")
+        rows = values[stop - self.window_ : stop]
+        distances = np.where(np.eye(rows.shape[1]), 0, np.inf)
+        for group in self.series_groups_:
+            distances[np.ix_(group.members, group.members)] = np.maximum(group.distances(rows), 0)
+        return Window(distances, self.clusters(rows)[0])
+
+    def partners(self, feature: int) -> list[int]:
+        """The other features of its group, closest first."""
+        order = np.argsort(-np.abs(self.correlations_[feature]), kind="stable")
+        own = self.groups_[feature]
+        return order[(self.groups_[order] == own) & (order != feature) & (own >= 0)].tolist()
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "window": int(self.window_),
+            "similarity": self.similarity,
+            "group_sizes": [len(group.members) for group in self.series_groups_],
+            "unrelated_series": int((self.groups_ < 0).sum()),
+            "eps": self.eps_,
+        }
+
+    def _windows(self, block: Block, state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray, State]:
+        """The rows with their history, the last row of each window, and which window judges each row (−1: none)."""
+        values = np.concatenate([state["rows"], block.values]) if state else block.values
+        starts = block.starts_given(state)
+        ages = rows_since_start(starts)
+        if state:
+            ages[~np.logical_or.accumulate(starts)] += state["age"] + 1
+        judged = np.flatnonzero(ages >= self.warm_up)
+        ends = judged + len(values) - len(block) - (ages[judged] - self.warm_up) % self.stride
+        new = np.diff(ends, prepend=-1) > 0
+        which = np.full(len(block), -1)
+        which[judged] = new.cumsum() - 1
+        return values, ends[new], which, {"rows": values[-self.memory :].copy(), "age": ages[-1:].copy()}
+
+    def _by_series(
+        self, work: Callable[[SeriesGroup, np.ndarray], np.ndarray], ends: np.ndarray, unrelated: Any
+    ) -> np.ndarray:
+        table = np.full((len(ends), len(self.groups_)), unrelated)
+
+        def fill(at: slice) -> None:
+            for group in self.series_groups_:
+                table[at, group.members] = work(group, ends[at])
+
+        in_parallel(fill, pieces(len(ends), _WINDOWS_PER_PIECE))
+        return table
