@@ -1,6 +1,7 @@
 """K-means by Lloyd's algorithm: starts, trials and convergence. Several methods build on it."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,20 +33,20 @@ def k_means(
     trials: int = 1,
     max_iter: int = 300,
     tol: float = 1e-4,
+    make_step: Callable[[np.ndarray, np.ndarray], Any] = LloydStep,
 ) -> Clusters:
     """The trial with the lowest within-cluster sum of squares. `rows` is float32 or float64."""
     rows = read_only(rows)
     # As in scikit-learn, `tol` is relative to the mean variance of the columns.
     limit = tol * _sum_of_squares(rows) / rows.size if tol else 0.0
+
+    def run(starts: np.ndarray) -> Clusters:
+        return _best_trial(make_step(rows, starts), rows, starts, max_iter, limit)
+
     if not isinstance(init, str):
-        return _best_trial(rows, np.array([init], np.float64), max_iter, limit)
-
-    def run(batch: tuple[slice, np.random.Generator]) -> Clusters:
-        at, own_rng = batch
-        return _best_trial(rows, _starts(rows, k, init, at.stop - at.start, own_rng), max_iter, limit)
-
+        return run(np.array([init], np.float64))
     batches = pieces(trials, max(1, _CELLS_PER_BATCH // len(rows)))
-    return min(map(run, zip(batches, rng.spawn(len(batches)), strict=True)), key=lambda found: found.wcss)
+    return min((run(_starts(rows, k, init, at.stop - at.start, rng)) for at in batches), key=lambda found: found.wcss)
 
 
 def _starts(rows: np.ndarray, k: int, init: str, trials: int, rng: np.random.Generator) -> np.ndarray:
@@ -61,8 +62,7 @@ def _starts(rows: np.ndarray, k: int, init: str, trials: int, rng: np.random.Gen
     return sample[spread_out(sample, rng.random((trials, k, 2 + int(np.log(k)))))]
 
 
-def _best_trial(rows: np.ndarray, centres: np.ndarray, max_iter: int, limit: float) -> Clusters:
-    step = LloydStep(rows, centres)
+def _best_trial(step: LloydStep, rows: np.ndarray, centres: np.ndarray, max_iter: int, limit: float) -> Clusters:
     running = np.arange(len(centres))
     iterations = np.zeros(len(centres), int)
     step.assign(centres, running)
@@ -77,10 +77,9 @@ def _best_trial(rows: np.ndarray, centres: np.ndarray, max_iter: int, limit: flo
         running = running[((means - before) ** 2).sum(axis=(1, 2)) > limit]
         if not len(running):
             break
-    totals = _within(rows, centres, step.labels)
-    best = totals.argmin()
-    labels = step.labels[best].copy()
-    return Clusters(centres[best], labels, step.sizes[best], float(totals[best]), int(iterations[best]))
+    totals = step.sums_of_squares()
+    best = int(totals.argmin())
+    return Clusters(centres[best], step.labels(best), step.sizes[best], float(totals[best]), int(iterations[best]))
 
 
 def _refill(rows: np.ndarray, means: np.ndarray, before: np.ndarray, empty: np.ndarray) -> None:
@@ -90,14 +89,7 @@ def _refill(rows: np.ndarray, means: np.ndarray, before: np.ndarray, empty: np.n
     means[empty] = np.where(misfit[worst, None] > 0, rows[worst], before[empty])
 
 
-def _within(rows: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    def work(at: slice) -> np.ndarray:
-        return sums_of_squares(rows[at], centres, np.ascontiguousarray(labels[:, at]))
-
-    return np.sum(in_parallel(work, pieces(len(rows), 1 << 16)), axis=0)
-
-
 def _sum_of_squares(rows: np.ndarray) -> float:
     sums = in_parallel(lambda at: np.einsum("ij->j", rows[at], dtype=np.float64), pieces(len(rows), 1 << 16))
     mean = np.sum(sums, axis=0) / len(rows)
-    return float(_within(rows, mean[None, None], np.zeros((1, len(rows)), np.int32))[0])
+    return float(sums_of_squares(rows, mean[None, None], np.zeros((1, len(rows)), np.int32))[0])

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from amiss.errors import AmissError
 from amiss.explaining.reading import plain_time

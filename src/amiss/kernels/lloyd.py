@@ -21,7 +21,7 @@ class LloydStep:
     def __init__(self, rows: np.ndarray, starts: np.ndarray) -> None:
         trials, clusters, _ = starts.shape
         self.rows = read_only(rows)
-        self.labels = np.full((trials, len(rows)), -1, np.int32)
+        self._labels = np.full((trials, len(rows)), -1, np.int32)
         self.sums = np.zeros(starts.shape)
         self.sizes = np.zeros((trials, clusters), np.int64)
         self._centres = starts.astype(rows.dtype)
@@ -39,13 +39,28 @@ class LloydStep:
         def work(share: range) -> None:
             for i in share:
                 at = self._pieces[i]
-                bounds = (self.labels, self._due, self._travelled)
+                bounds = (self._labels, self._due, self._travelled)
                 _assign(self.rows, at.start, at.stop, centres, trials, *bounds, sums[i], sizes[i])
 
         workers = min(thread_count(), len(self._pieces))
         in_parallel(work, [range(first, len(self._pieces), workers) for first in range(workers)])
         self.sums[trials] += sums.sum(axis=0)
         self.sizes[trials] += sizes.sum(axis=0)
+
+    def sums_of_squares(self) -> np.ndarray:
+        return sums_of_squares(self.rows, self._centres, self._labels)
+
+    def labels(self, trial: int) -> np.ndarray:
+        return self._labels[trial].copy()
+
+
+def sums_of_squares(rows: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The within-cluster sum of squares of each trial."""
+
+    def work(at: slice) -> np.ndarray:
+        return _sums_of_squares(rows[at], centres.astype(np.float64), np.ascontiguousarray(labels[:, at]))
+
+    return np.sum(in_parallel(work, pieces(len(rows), 1 << 16)), axis=0)
 
 
 @kernel
@@ -114,8 +129,7 @@ def _assign(
 
 
 @kernel
-def sums_of_squares(rows: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The within-cluster sum of squares of each trial."""
+def _sums_of_squares(rows: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
     totals = np.zeros(len(centres))
     for trial in range(len(centres)):
         total = 0.0
