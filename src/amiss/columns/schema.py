@@ -1,11 +1,14 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from amiss.columns.recording import UNKNOWN_LEVEL, Recording
-from amiss.errors import AmissError, quoted
-from amiss.reading.table import Table
+from amiss.columns.clockwork import Clockwork
+from amiss.columns.levels import as_spelled, level_numbers
+from amiss.columns.recording import Recording
+from amiss.errors import AmissError
+from amiss.reading.names import require_columns
+from amiss.reading.table import Form, Learned, Table
 from amiss.saveable import Saveable
 
 
@@ -19,8 +22,12 @@ class Column(Saveable):
     reason: str
     missing: int = 0
     levels: list[str] | None = None
-    """For a feature that is a category: its levels, lowest first if `ordered`, else sorted."""
+    """For a category, or a group of text: its levels, lowest first if `ordered`, else sorted."""
     ordered: bool = False
+    sentinels: list[float] = field(default_factory=list)
+    """Numbers that stand for a missing value."""
+    style: str = ""
+    """How its cells were written: see `Form`."""
 
 
 @dataclass
@@ -29,6 +36,8 @@ class Schema(Saveable):
 
     columns: list[Column] = field(default_factory=list)
     series: bool = False
+    clockwork: Clockwork | None = None
+    """How the columns of the role "time" make one time, if they do."""
 
     @property
     def features(self) -> list[Column]:
@@ -39,33 +48,59 @@ class Schema(Saveable):
         return next((column.name for column in self.with_role("group")), None)
 
     @property
-    def learned_types(self) -> dict[str, str]:
-        return {column.name: column.type for column in self.columns}
+    def learned_types(self) -> Learned:
+        forms = {column.name: Form(column.type, column.style) for column in self.columns}
+        return Learned(forms, [column.name for column in self._needed()])
 
     def with_role(self, role: str) -> list[Column]:
         return [column for column in self.columns if column.role == role]
 
     def recording(self, table: Table) -> Recording:
-        if isinstance(table.content, np.ndarray):
-            return self._from_array(table, table.content)
-        frame = table.content
-        needed = self.features + self.with_role("group") + self.with_role("time")
-        if absent := [column.name for column in needed if column.name not in frame.columns]:
-            raise AmissError(f"{table.name} lacks {quoted(absent)}. Give every column that the model was fitted on.")
-        time = next((frame[column.name] for column in self.with_role("time")), None)
-        groups = None if self.by is None else frame[self.by]
-        return Recording(table, [_cells(frame[column.name], column) for column in self.features], time, groups)
+        clockwork = self.clockwork
+        if isinstance(array := table.content, np.ndarray):
+            table = replace(table, array_names=self._names_by_position(array.shape[1]))
+            # Rows of bare features are in time order, but have no times.
+            clockwork = clockwork if clockwork and set(clockwork.parts.values()) <= set(table.names) else None
+            views = dict(zip(table.names, array.T, strict=True))
+        else:
+            require_columns(table, [column.name for column in self._needed()])
+            views = {}
+        columns = [_cells(table, column, views.get(column.name)) for column in self.features]
+        groups = next((_groups(table.column(column.name), column) for column in self.with_role("group")), None)
+        return Recording(table, columns, clockwork and clockwork.times(table), groups)
 
-    def _from_array(self, table: Table, array: np.ndarray) -> Recording:
-        for layout in (self.columns, self.features):
-            if len(layout) == array.shape[1]:
-                return Recording(table, [array[:, j] for j, c in enumerate(layout) if c.role == "feature"])
-        raise AmissError(f"The array has {array.shape[1]} columns. Give the model's {len(self.features)}.")
+    def _needed(self) -> list[Column]:
+        roles = ("feature", "group", "time") if self.clockwork else ("feature", "group")
+        return [column for column in self.columns if column.role in roles]
+
+    def _names_by_position(self, width: int) -> list[str]:
+        fewest = [column for column in self.columns if column.role in ("feature", "group")]
+        for layout in (self.columns, self._needed(), fewest):
+            if len(layout) == width:
+                return [column.name for column in layout]
+        raise AmissError(f"The array has {width} columns. Give the model's {len(fewest)}.")
 
 
-def _cells(series: pl.Series, column: Column) -> np.ndarray:
-    if column.levels is None:
-        return (series if series.dtype.is_integer() else series.cast(pl.Float64, strict=False)).to_numpy()
-    text = series.cast(pl.String)
-    codes = text.cast(pl.Enum(column.levels), strict=False).to_physical().cast(pl.Float32)
-    return codes.fill_null(UNKNOWN_LEVEL).set(text.is_null(), None).to_numpy()
+def _cells(table: Table, column: Column, view: np.ndarray | None) -> np.ndarray:
+    if column.levels is not None:
+        return level_numbers(table.column(column.name), column.levels)
+    numbers = _numbers(table.column(column.name)) if view is None else view
+    if not column.sentinels:
+        return numbers
+    # In single precision, so that -999.9 is the same code in a column of either precision.
+    with np.errstate(over="ignore"):
+        is_code = np.isin(numbers.astype(np.float32), np.array(column.sentinels, np.float32))
+    return np.where(is_code, np.nan, numbers)
+
+
+def _numbers(cells: pl.Series) -> np.ndarray:
+    if cells.dtype.is_temporal():
+        cells = cells.cast(pl.Int64) / 1e9 if cells.dtype == pl.Time else cells.dt.epoch("us") / 1e6
+    return (cells if cells.dtype.is_numeric() else cells.cast(pl.Float64, strict=False)).to_numpy()
+
+
+def _groups(cells: pl.Series, column: Column) -> pl.Series:
+    if column.levels is not None:
+        return as_spelled(cells, column.levels)
+    is_whole = cells.dtype.is_float() and (cells == cells.round()).all()
+    return cells.cast(pl.Int64, strict=False) if is_whole else cells

@@ -1,9 +1,11 @@
-from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+
+from amiss.errors import require_choice
+from amiss.saveable import Saveable
 
 
 class Problem(NamedTuple):
@@ -13,13 +15,42 @@ class Problem(NamedTuple):
     line: int | None = None
 
 
+@dataclass
+class Form(Saveable):
+    """How the cells of a column are written."""
+
+    type: str
+    """number, text, time, boolean or empty."""
+    style: str = ""
+    """A number's decimal mark; a time's order (ymd, dmy, mdy, or clock for a time of day); for text, "codes"."""
+    padded: bool = False
+    """Whole numbers with leading zeros."""
+
+
+@dataclass
+class Learned(Saveable):
+    """How a model's training data was written, so that later data is read the same way."""
+
+    forms: dict[str, Form] = field(default_factory=dict)
+    """Every column, in order."""
+    needed: list[str] = field(default_factory=list)
+    """The columns that the model cannot do without."""
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     sheet: str | int | None = None
     query: str | None = None
     encoding: str | None = None
-    learned: Mapping[str, str] = field(default_factory=dict)
-    """The type of each column when a model was fitted; a later file is read the same way."""
+    date_order: str | None = None
+    decimal: str | None = None
+    learned: Learned = field(default_factory=Learned)
+
+    def __post_init__(self) -> None:
+        if self.date_order is not None:
+            require_choice("date order", self.date_order, ("dmy", "mdy", "ymd"))
+        if self.decimal is not None:
+            require_choice("decimal mark", self.decimal, (".", ","))
 
     @classmethod
     def taken_from(cls, keywords: dict[str, Any]) -> Self:
@@ -39,6 +70,12 @@ class Table:
     notes: list[str] = field(default_factory=list)
     """How it was read, where that is not the obvious way."""
     problems: list[Problem] = field(default_factory=list)
+    forms: dict[str, Form] = field(default_factory=dict)
+    """Of the columns that were read from text."""
+    orders: dict[str, list[str]] = field(default_factory=dict)
+    """The levels of the columns that came as ordered categories, lowest first."""
+    array_names: list[str] | None = None
+    """What a model calls the columns of an array."""
 
     def __len__(self) -> int:
         return len(self.content)
@@ -47,7 +84,12 @@ class Table:
     def names(self) -> list[str]:
         if isinstance(self.content, pl.DataFrame):
             return self.content.columns
-        return default_names(self.content.shape[1])
+        return self.array_names or default_names(self.content.shape[1])
+
+    def column(self, name: str) -> pl.Series:
+        if isinstance(self.content, pl.DataFrame):
+            return self.content[name]
+        return pl.Series(name, self.content[:, self.names.index(name)], nan_to_null=True)
 
     def frame(self, rows: np.ndarray | None = None) -> pl.DataFrame:
         content = self.content if rows is None else self.content[rows]
@@ -58,3 +100,11 @@ class Table:
 
 def default_names(count: int) -> list[str]:
     return [f"x{number}" for number in range(count)]
+
+
+def type_of(dtype: pl.DataType) -> str:
+    if dtype.is_numeric():
+        return "number"
+    if dtype.is_temporal():
+        return "time"
+    return "boolean" if dtype == pl.Boolean else "empty" if dtype == pl.Null else "text"
