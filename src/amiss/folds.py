@@ -37,19 +37,26 @@ def without_copies(values: np.ndarray) -> np.ndarray:
     calibrate to nothing. Repeats stay where they are the nature of the data: where the columns have so
     few values that chance explains them, and (a limited number) where one row is far commoner than the rest.
     """
-    _, first, row_kind, copies = np.unique(_row_keys(values), True, True, True)
+    first, row_kind = distinct_rows(values)
     if len(first) == len(values):
         return np.arange(len(values))
-    log_chance = np.zeros(len(first))
-    for column in values[first].T:
-        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
-        log_chance += np.log(counts[level] / len(first))
-    by_chance = log_chance + np.log(len(values)) > 0
-    popular = copies > 5 * np.median(copies)
-    allowed = np.where(by_chance, copies, np.where(popular, max(5, len(first) // 20), 1))
+    copies = np.bincount(row_kind)
+    repeated = np.flatnonzero(copies > 1)
+    log_chance = np.zeros(len(repeated))
+    for ordered, cells in zip(np.sort(values[first].T.copy(), axis=1), values[first[repeated]].T, strict=True):
+        log_chance += np.log((ordered.searchsorted(cells, "right") - ordered.searchsorted(cells)) / len(first))
+    allowed = np.where(copies > 5 * np.median(copies), max(5, len(first) // 20), 1)
+    allowed[repeated[log_chance + np.log(len(values)) > 0]] = len(values)
     order = np.argsort(row_kind, kind="stable")
     nth_copy = np.arange(len(values)) - np.repeat(np.cumsum(copies) - copies, copies)
     return np.sort(order[nth_copy < allowed[row_kind[order]]])
+
+
+def distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each kind, rising, and every row's kind."""
+    _, first, row_kind = np.unique(_row_keys(values), return_index=True, return_inverse=True)
+    order = first.argsort()
+    return first[order], order.argsort()[row_kind]
 
 
 def _row_keys(values: np.ndarray) -> np.ndarray:

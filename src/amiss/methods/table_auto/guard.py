@@ -1,0 +1,75 @@
+"""Catches what a distance over many columns misses: one column that does not fit the rest of its row."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from amiss.methods.table_auto.view import MOST_RELATED_FEATURES, as_shares, fits, times
+from amiss.saveable import Saveable
+
+_Z99 = 2.576
+
+
+@dataclass
+class ColumnGuard(Saveable):
+    """Each column is predicted from the other columns. The guard's score is the largest scaled residual."""
+
+    matrix: np.ndarray
+    """Turns a row, less `means`, into its residuals; one row stands for a diagonal."""
+    means: np.ndarray
+    errors: np.ndarray
+    """The residuals' standard deviations."""
+    scales: np.ndarray
+    """As `errors`, but wider where large residuals are usual."""
+
+    @classmethod
+    def learn(cls, plain: np.ndarray, sources: np.ndarray) -> Self:
+        count, features = plain.shape
+        means = plain.mean(axis=0, dtype=np.float64)
+        centred = plain - means
+        deviations = np.sqrt(np.einsum("ij,ij->j", centred, centred) / count)
+        deviations[deviations == 0] = 1
+        if features > MOST_RELATED_FEATURES:
+            matrix, errors, residuals = np.ones((1, features)), deviations, centred
+        else:
+            matrix, errors, residuals = _regressions(centred / deviations, sources)
+            matrix *= deviations / deviations[:, None]
+            errors, residuals = errors * deviations, residuals * deviations
+        # A rare level or a rare amount is judged against the rows that have one, not against all the zeros.
+        moved = plain != 0
+        when_moved = np.sqrt(np.einsum("ij,ij->j", residuals, residuals * moved) / np.maximum(moved.sum(axis=0), 1))
+        outer = max(count - 1 - max(2, count // 100), 0)
+        tails = np.partition(np.abs(residuals), outer, axis=0)[outer] / _Z99
+        return cls(matrix, means, errors, np.maximum.reduce([errors, when_moved, tails]))
+
+    def arrays(self, features: int, gain: float) -> tuple[np.ndarray, np.ndarray]:
+        """For the kernel: a row times the first, plus the second, is its scaled residuals times `gain`."""
+        if not (fits(self.matrix, features) and self.means.shape == self.scales.shape == (features,)):
+            raise ValueError("the guard's arrays do not agree")
+        matrix = self.matrix * (gain / self.scales)
+        return matrix.astype(np.float32, order="C"), -times(self.means[None], matrix)[0]
+
+    def account(self, plain: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Shares and expected values. A wrong column spoils the others' predictions, so they are judged without it."""
+        residuals = times(plain - self.means, self.matrix)
+        sizes = np.abs(residuals / self.scales)
+        suspects = sizes >= sizes.max(axis=1, keepdims=True) / 2
+        culprit = sources == sources[(suspects * np.abs(residuals / self.errors)).argmax(axis=1), None]
+        residuals = np.where(culprit, residuals, residuals - times(residuals * culprit, self.matrix))
+        return as_shares((residuals / self.scales) ** 2), plain - residuals
+
+
+def _regressions(z: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For z-scores: the matrix, the errors, and the residuals that the rows would have had if left out."""
+    count, features = z.shape
+    correlation = z.T @ z / count
+    np.fill_diagonal(correlation, 1.001 + 0.1 * (features / count) ** 2)
+    precision = np.linalg.inv(correlation)
+    # A category's slots are predicted together, or each would be given away by its fellows.
+    conditional = np.linalg.inv(precision * (sources == sources[:, None]))
+    weighted = z @ precision
+    leverage = np.einsum("ij,ij->i", weighted, z)[:, None] / count
+    residuals = weighted @ conditional
+    others = leverage - weighted**2 / precision.diagonal() / count
+    return precision @ conditional, np.sqrt(conditional.diagonal()), residuals / np.maximum(1 - others, 0.1)

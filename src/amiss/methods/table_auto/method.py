@@ -1,0 +1,81 @@
+from functools import cached_property
+
+import numpy as np
+
+from amiss.block import Block
+from amiss.folds import sample_rows, without_copies
+from amiss.kernels.table_scores import core_and_guard
+from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.table_auto.guard import ColumnGuard
+from amiss.methods.table_auto.reference import reference_views
+from amiss.methods.table_auto.scaling import medians_and_spreads, scaled, softened, unsoftened
+from amiss.methods.table_auto.trimming import trimmed_view
+from amiss.methods.table_auto.view import TableView
+
+_ROWS_FOR_BALANCING = 2000
+# The guard must pass its own 99th percentile by this much to match the core's.
+_GUARD_MARGIN = 1.2
+
+
+class TableAuto(Method):
+    """The higher of two scores: the distance to normal rows (the core), and the worst single column (the guard)."""
+
+    name = "auto"
+    scaling = "robust"
+    most_rows = 20_000
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    def learn(self, block: Block) -> None:
+        rng = np.random.default_rng(self.seed)
+        values = block.values[sample_rows(len(block), self.most_rows, rng)]
+        values = values[rng.permutation(without_copies(values))].astype(np.float64, copy=False)
+        self.medians_, self.spreads_ = medians_and_spreads(values, block.kinds)
+        plain = scaled(values, self.medians_, self.spreads_)
+        self.bounds_ = np.stack([plain.min(axis=0), plain.max(axis=0)])
+        if block.known_normal:
+            self.soft_view_, self.plain_view_ = reference_views(plain, rng)
+        else:
+            self.soft_view_, self.plain_view_ = trimmed_view(plain, rng), TableView.empty(plain.shape[1])
+        self.guard_ = ColumnGuard.learn(plain, block.sources)
+        core, guard = np.quantile(_parts(values[:_ROWS_FOR_BALANCING], self._arrays_with(1.0)), 0.99, axis=1)
+        self.guard_gain_ = float(max(core, 1) / max(guard, 2.576) / _GUARD_MARGIN)
+        self._arrays = self._arrays_with(self.guard_gain_)
+
+    @cached_property
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return self._arrays_with(self.guard_gain_)
+
+    def _arrays_with(self, guard_gain: float) -> tuple[np.ndarray, ...]:
+        features = len(self.medians_)
+        guard, offsets = self.guard_.arrays(features, guard_gain)
+        columns = np.stack([self.medians_, self.spreads_, offsets])
+        return columns, guard, *self.soft_view_.arrays(features), *self.plain_view_.arrays(features)
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        return Scored(np.maximum(*_parts(block.values, self._arrays)), state)
+
+    def explain_block(self, block: Block) -> Explained:
+        core, guard = _parts(block.values, self._arrays)
+        plain = scaled(block.values, self.medians_, self.spreads_)
+        shares, expected = np.zeros(plain.shape), np.zeros(plain.shape)
+        guarded = guard > core
+        shares[guarded], expected[guarded] = self.guard_.account(plain[guarded], block.sources)
+        shares[~guarded], expected[~guarded] = self._core_account(plain[~guarded])
+        expected = np.clip(expected, *self.bounds_) * self.spreads_ + self.medians_
+        return Explained(shares * np.maximum(core, guard)[:, None], expected)
+
+    def _core_account(self, plain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shares, expected = self.soft_view_.account(softened(plain))
+        if len(self.plain_view_.centres):
+            shares = (shares + self.plain_view_.account(plain)[0]) / 2
+        return shares, unsoftened(expected)
+
+
+def _parts(values: np.ndarray, arrays: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
+    if values.shape[1] != arrays[0].shape[1]:
+        raise ValueError(f"{values.shape[1]} features were given to a method of {arrays[0].shape[1]}")
+    core, guard = np.empty(len(values)), np.empty(len(values))
+    core_and_guard(np.require(values, np.float64, "CW"), *arrays, core, guard)
+    return core, guard

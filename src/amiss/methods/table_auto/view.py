@@ -1,0 +1,86 @@
+"""One way to measure how far a row is from the normal ones."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from amiss.clustering import k_means
+from amiss.kernels.nearest import nearest
+from amiss.kernels.table_scores import ITSELF, WEIGHT
+from amiss.saveable import Saveable
+
+MOST_RELATED_FEATURES = 400
+"""Wider tables are judged without the relations among their columns, whose cost is cubic."""
+
+_ROWS_FOR_WHITENING = 5000
+
+
+@dataclass
+class TableView(Saveable):
+    """Rows are multiplied by `matrix`. Their distances to the nearest centre of each bag are weighted and added."""
+
+    matrix: np.ndarray
+    """Features × features, or one row that stands for a diagonal."""
+    centres: np.ndarray
+    """Bags × centres × features, already multiplied."""
+    traits: np.ndarray
+    """Bags × centres × 2: a centre's weight, and the squared distance below which a row is that very centre."""
+
+    @classmethod
+    def of(cls, matrix: np.ndarray, centres: np.ndarray, weights: np.ndarray, lone: np.ndarray, usual: float) -> Self:
+        """A `lone` centre is one training row. That row must not vouch for itself, so it gets the runner-up."""
+        traits = np.zeros((*centres.shape[:2], 2), np.float32)
+        traits[..., WEIGHT] = weights / (usual * len(centres))
+        traits[..., ITSELF] = lone * (centres.shape[1] > 1) * (usual / 1000) ** 2
+        return cls(matrix.astype(np.float32), centres.astype(np.float32), traits)
+
+    @classmethod
+    def empty(cls, features: int) -> Self:
+        return cls(*(np.zeros(shape, np.float32) for shape in [(1, features), (0, 1, features), (0, 1, 2)]))
+
+    def arrays(self, features: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The kernel's arguments, checked."""
+        bags, count, width = self.centres.shape
+        if not (fits(self.matrix, features) and count and width == features and self.traits.shape == (bags, count, 2)):
+            raise ValueError("a view's arrays do not agree")
+        return self.matrix, self.centres, self.traits
+
+    def account(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each feature's share of the squared distance, and the normal row that it is measured from."""
+        mapped = times(rows, self.matrix)
+        anchors = sum(centres[nearest(mapped, centres).centre] for centres in self.centres) / len(self.centres)
+        inverse = 1 / self.matrix if len(self.matrix) == 1 else np.linalg.inv(self.matrix)
+        expected = times(anchors, inverse)
+        slopes = times(mapped - anchors, self.matrix if len(self.matrix) == 1 else self.matrix.T)
+        return as_shares(np.maximum((rows - expected) * slopes, 0)), expected
+
+
+def times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return rows * matrix if len(matrix) == 1 else rows @ matrix
+
+
+def fits(matrix: np.ndarray, features: int) -> bool:
+    return matrix.shape in ((1, features), (features, features))
+
+
+def as_shares(parts: np.ndarray) -> np.ndarray:
+    totals = parts.sum(axis=1, keepdims=True)
+    return parts / np.where(totals > 0, totals, 1)
+
+
+def whitening(rows: np.ndarray, clusters: int, shrinkage: float, rng: np.random.Generator) -> np.ndarray:
+    """A matrix that stretches the directions in which neighbouring rows hardly differ."""
+    count, features = rows.shape
+    if features > MOST_RELATED_FEATURES:
+        return np.ones((1, features), np.float32)
+    rows = rows[:: -(-count // _ROWS_FOR_WHITENING)]
+    found = k_means(rows, max(1, min(clusters, len(rows) // 20)), rng, init="forgy", max_iter=3, tol=0)
+    residuals = rows - found.centres[found.labels]
+    scatter = residuals.T @ residuals
+    scatter *= features / (scatter.trace() or 1)
+    scatter += (shrinkage + SMALL * (features / len(rows)) ** 2) * np.eye(features)
+    return np.linalg.inv(np.linalg.cholesky(scatter)).T.astype(np.float32, order="C")
+
+
+SMALL = 0.1
