@@ -1,6 +1,6 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class AmissError(ValueError):
@@ -27,3 +27,9 @@ def require_choice(what: str, value: object, choices: Collection[str]) -> None:
 def require_count(name: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise AmissError(f"{name} cannot be {value!r}. Give a whole number of {least} or more.")
+
+
+def require_number(name: str, value: object, least: float = 0, most: float = float("inf")) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= min(most, 1e150):
+        span = f"from {least:g} to {most:g}" if most < float("inf") else f"of {least:g} or more"
+        raise AmissError(f"{name} cannot be {value!r}. Give a number {span}.")

@@ -14,6 +14,7 @@ from amiss.methods.choosing import needs_series, new_method
 from amiss.methods.contract import Method
 from amiss.methods.windowed import Windowed
 from amiss.model import Model
+from amiss.neural.devices import jax_device
 from amiss.reading import read_table
 from amiss.reading.table import ReadOptions
 from amiss.scoring.scorer import Scorer
@@ -95,6 +96,8 @@ def _method(asked: str | Method, parameters: Mapping[str, Any] | None, schema: S
     window = settings.window
     series = schema.series and (window is None or needs_series(asked))
     method = new_method(asked, parameters or {}, series=series, seed=settings.seed)
+    if settings.device == "gpu":
+        jax_device("gpu")  # refuses now if there is none, whether or not this method would use it
     if "device" in method.get_params() and settings.device != "auto":
         method.set_params(device=settings.device)
     if window is None:

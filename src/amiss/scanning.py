@@ -6,6 +6,7 @@ from amiss.errors import AmissError, require_count
 from amiss.findings import Findings
 from amiss.fitting import Training, fit
 from amiss.methods.contract import Method
+from amiss.reading.table import ReadOptions
 from amiss.scoring.scan import Scan
 from amiss.scoring.walk_forward import forward_stretches
 
@@ -33,7 +34,7 @@ def scan(
     if sliding is not None:
         raise AmissError("--sliding belongs to a walk forward. Add --walk-forward, or leave it out.")
     if reference is not None:
-        reading = {name: keywords[name] for name in ("sheet", "query", "encoding") if name in keywords}
+        reading = {name: keywords[name] for name in vars(ReadOptions()) if name in keywords}
         return fit(reference, method=method, parameters=parameters, **keywords).scan(data, **reading)
     training = Training.on(data, method, parameters, keywords)
     return training.model(known_normal=False).scan_recording(training.recording)

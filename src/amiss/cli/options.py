@@ -31,8 +31,10 @@ def reading(
     sheet: Annotated[str | None, _text("NAME", "A workbook's sheet; by default the fullest.")] = None,
     query: Annotated[str | None, _text("SQL", "What to read from a database.")] = None,
     encoding: Annotated[str | None, _text("NAME", "The text encoding, if not UTF-8, UTF-16 or cp1252.")] = None,
+    date_order: Annotated[str | None, _text("ORDER", "dmy, mdy or ymd, where dates are ambiguous.")] = None,
+    decimal: Annotated[str | None, _text("MARK", "The decimal mark, . or , where numbers are ambiguous.")] = None,
 ) -> Keywords:
-    return {"sheet": sheet, "query": query, "encoding": encoding}
+    return {"sheet": sheet, "query": query, "encoding": encoding, "date_order": date_order, "decimal": decimal}
 
 
 def roles(

@@ -37,10 +37,7 @@ class Recording:
 
     def written(self, name: str, rows: np.ndarray) -> pl.Series:
         """A column's cells as the user gave them."""
-        content = self.table.content
-        if isinstance(content, np.ndarray):
-            return pl.Series(name, content[rows, self.table.names.index(name)])
-        return content[name].gather(rows)
+        return self.table.column(name).gather(rows)
 
     @cached_property
     def times(self) -> np.ndarray | None:

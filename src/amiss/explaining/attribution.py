@@ -97,7 +97,7 @@ def explain_cells(
     surprises = np.where(floors > -np.inf, oddities, 0).astype(np.int8)
     expected = np.where(oddities == MOVED, encoder.numbers[MEDIAN], expected)
     if not scorer.method.for_series:
-        contributions[(oddities == MISSING) | (oddities == INFINITE)] = 0
+        contributions[((oddities == MISSING) | (oddities == INFINITE)) & (surprises == 0)] = 0
     # A surprise that set the score outweighs the method's own account; one that did not still gets a mention.
     rest = contributions.sum(axis=1, keepdims=True)
     weight = np.where(floors >= scores[:, None], 9.0, 0.25) * (surprises > 0)

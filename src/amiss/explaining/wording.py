@@ -10,6 +10,7 @@ from amiss.scoring.scorer import Scorer
 NOTHING_STANDS_OUT = "no single column stands out"
 
 _LONGEST_LEVEL = 60
+_EXACT_DIGITS = 6
 _AGAINST_A_REFERENCE = {
     MISSING: ", and never was",
     UNSEEN: ", never seen before",
@@ -40,8 +41,8 @@ def cell_phrases(
     else:
         with np.errstate(all="ignore"):
             gap = np.abs(observed - expected)
-        exact = np.where(surprises == MOVED, 6, 3)
-        seen, usual = number_texts(observed, 6, gap), number_texts(expected, exact, gap)
+        exact = np.where(surprises == MOVED, _EXACT_DIGITS, 3)
+        seen, usual = number_texts(observed, _EXACT_DIGITS, gap), number_texts(expected, exact, gap)
         seen, link = seen.fill_null("missing"), ", expected about "
     remarks = _AGAINST_A_REFERENCE if known_normal else _WITHIN_THE_FILE
     remark = pl.Series([remarks.get(oddity, link) for oddity in range(MOVED + 1)]).gather(surprises)
@@ -73,11 +74,12 @@ def number_texts(values: np.ndarray, digits: int | np.ndarray, gap: np.ndarray) 
         size = np.floor(np.log10(np.abs(values)))
         gap_size = np.floor(np.log10(gap))
         last_digit = np.fmin(size - digits + 1, np.where(gap > 0, gap_size - 1, np.nan))
+        last_digit = np.where(np.equal(digits, _EXACT_DIGITS), np.fmin(last_digit, 0), last_digit)
         unit = 10.0 ** np.fmax(last_digit, size - 14)
         rounded = np.round(values / unit) * unit
         rounded = np.where(np.isfinite(rounded), rounded, values)
         # Rounding dust is zero, as the user would see it.
-        rounded[(digits < 6) & (size < gap_size - 6) & np.isfinite(gap)] = 0
+        rounded[(digits < _EXACT_DIGITS) & (size < gap_size - 6) & np.isfinite(gap)] = 0
     distinct, which = np.unique(rounded + 0.0, return_inverse=True)
     return pl.Series([_number_text(value) for value in distinct.tolist()], dtype=pl.String).gather(which)
 

@@ -2,7 +2,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from amiss.errors import require_choice
+from amiss.errors import require_choice, require_count
 from amiss.methods.contract import Method
 from amiss.methods.names import METHOD_NAMES, SERIES_METHODS, TABLE_METHODS
 
@@ -27,4 +27,6 @@ def new_method(method: str | Method, parameters: Mapping[str, Any], *, series: b
         require_choice("method", method, METHOD_NAMES)
         paths = TABLE_METHODS | SERIES_METHODS if series else SERIES_METHODS | TABLE_METHODS
         chosen = method_class(paths[method])()
-    return chosen.set_params(**{"seed": seed or chosen.seed, **parameters})
+    chosen.set_params(**{"seed": seed or chosen.seed, **parameters})
+    require_count("seed", chosen.seed, least=0)
+    return chosen

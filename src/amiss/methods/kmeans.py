@@ -2,9 +2,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from amiss.accelerating import lloyd_step_for, nearest_centres
 from amiss.block import Block
 from amiss.clustering import STARTS, k_means
-from amiss.errors import AmissError, require_choice, require_count
+from amiss.errors import AmissError, require_choice, require_count, require_number
 from amiss.folds import sample_rows
 from amiss.kernels.nearest import nearest
 from amiss.methods.contract import Explained, Method, Scored, State
@@ -30,6 +31,7 @@ class KMeans(Method):
         max_iter: int = 300,
         tol: float = 1e-4,
         seed: int = 0,
+        device: str = "auto",
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -37,6 +39,7 @@ class KMeans(Method):
         self.max_iter = max_iter
         self.tol = tol
         self.seed = seed
+        self.device = device
 
     def learn(self, block: Block) -> None:
         rows, rng = block.values, np.random.default_rng(self.seed)
@@ -45,7 +48,8 @@ class KMeans(Method):
             init = choose_centres(rows, rng, init, self.n_trials or 3)
         k = self.n_clusters or len(init)
         trials = self.n_trials or min(10, max(1, 300_000 // len(rows)))
-        found = k_means(rows, k, rng, init=init, trials=trials, max_iter=self.max_iter, tol=self.tol)
+        step = lloyd_step_for(self.device, rows, k)
+        found = k_means(rows, k, rng, init=init, trials=trials, max_iter=self.max_iter, tol=self.tol, make_step=step)
         self.cluster_centers_, self.labels_, self.cluster_sizes_, self.inertia_, self.n_iter_ = found
 
     def _checked_init(self, rows: np.ndarray) -> str | np.ndarray:
@@ -53,8 +57,7 @@ class KMeans(Method):
         for name in ("n_clusters", "n_trials"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name))
-        if not isinstance(self.tol, int | float) or not self.tol >= 0:
-            raise AmissError(f"tol cannot be {self.tol!r}. Give a number of 0 or more.")
+        require_number("tol", self.tol)
         if (self.n_clusters or 1) > len(rows):
             raise AmissError(f"{len(rows)} rows cannot form {self.n_clusters} clusters. Lower n_clusters.")
         if isinstance(self.init, str):
@@ -72,7 +75,7 @@ class KMeans(Method):
         return self.unfitted().set_params(n_clusters=k, init=init, n_trials=min(self.n_trials or 3, 3))
 
     def score_block(self, block: Block, state: State) -> Scored:
-        found = nearest(block.values, self.cluster_centers_)
+        found = nearest_centres(self.device, block.values, self.cluster_centers_)
         return Scored(np.sqrt(found.squared), state, {"cluster": found.centre})
 
     def explain_block(self, block: Block) -> Explained:
@@ -80,7 +83,7 @@ class KMeans(Method):
         return Explained((block.values - centres) ** 2, centres)
 
     def predict(self, X: Any) -> np.ndarray:
-        return nearest(self.fitted_input(X).values, self.cluster_centers_).centre
+        return self.score_block(self.fitted_input(X), {}).extras["cluster"]
 
     def describe(self) -> dict[str, Any]:
         return {

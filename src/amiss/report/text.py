@@ -39,7 +39,7 @@ def inspection_text(summary: Summary) -> str:
 def model_text(summary: Summary) -> str:
     kind = "series" if summary["series"] else "table"
     each = f", one for each {summary['by']}" if summary["by"] else ""
-    head = f"A model of a {kind}{each}, at a false-alarm rate of {_percent(summary['false_alarm_rate'])}."
+    head = f"A model of a {kind}{each}, at a false-alarm rate of {percent(summary['false_alarm_rate'])}."
     method = summary["method"]
     return page([head, *_method(method, summary["reference"]), *_set_aside(summary)], _centres(method))
 
@@ -70,11 +70,11 @@ def _fitted(line: str) -> str:
     return textwrap.fill(line, width, subsequent_indent=" " * min(last_column, width // 2), break_on_hyphens=False)
 
 
-def _count(number: float, noun: str) -> str:
+def counted(number: float, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     return f"{100 * share:.3g}%"
 
 
@@ -94,7 +94,7 @@ def _when(time: object) -> str:
 
 def reading_lines(summary: Summary) -> list[str]:
     scored = sum(column["role"] == "feature" for column in summary["columns"])
-    line = f"Read {summary['source']}: {_count(summary['rows'], 'row')}, {_count(scored, 'column')} to score"
+    line = f"Read {summary['source']}: {counted(summary['rows'], 'row')}, {counted(scored, 'column')} to score"
     if summary["time"]:
         line += f", from {_when(summary['time']['first'])} to {_when(summary['time']['last'])}"
     elif summary["series"]:
@@ -123,7 +123,7 @@ def problem_lines(summary: Summary, most: int = _MOST_PROBLEMS) -> list[str]:
     problems = summary["problems"]
     lines = [(f"Line {p['line']}: " if p["line"] else "Problem: ") + p["message"] for p in problems[:most]]
     if len(problems) > most:
-        lines.append(f"And {_count(len(problems) - most, 'more problem')}; --json lists them.")
+        lines.append(f"And {counted(len(problems) - most, 'more problem')}; --json lists them.")
     return lines
 
 
@@ -141,7 +141,7 @@ def _method(method: Summary, reference: bool) -> list[str]:
     sample = f"a sample of {method['fitted_rows']:,} of " if method["fitted_rows"] < method["training_rows"] else ""
     line += f", fitted on {sample}{method['training_rows']:,} {'normal rows' if reference else 'rows, no reference'}"
     if wild := method["wild_values"]:
-        line += f"; {_count(sum(wild.values()), 'wild value')} in {_some(list(wild))} left out of the fit"
+        line += f"; {counted(sum(wild.values()), 'wild value')} in {_some(list(wild))} left out of the fit"
     return [line + "."]
 
 
@@ -167,15 +167,15 @@ def _centres(method: Summary) -> list[str]:
 def _verdict(summary: Summary) -> list[str]:
     chance = summary["expected_by_chance"]
     by_chance = "less than 1" if chance < 1 else f"about {chance:,.0f}"
-    flagged = f"{_count(summary['flagged'], 'row')} flagged"
+    flagged = f"{counted(summary['flagged'], 'row')} flagged"
     if summary.get("event_count"):
-        flagged += f", in {_count(summary['event_count'], 'event')}"
+        flagged += f", in {counted(summary['event_count'], 'event')}"
     line = (
         f"{summary['verdict'].capitalize()}: {flagged}; chance alone would give {by_chance} "
-        f"(false-alarm rate {_percent(summary['false_alarm_rate'])})."
+        f"(false-alarm rate {percent(summary['false_alarm_rate'])})."
     )
     unjudged = summary["not_judged"]
-    return [line + (f" {_count(unjudged, 'row')} had too little history to judge." if unjudged else "")]
+    return [line + (f" {counted(unjudged, 'row')} had too little history to judge." if unjudged else "")]
 
 
 def _findings(summary: Summary) -> list[str]:
@@ -205,5 +205,5 @@ def _events(summary: Summary) -> list[str]:
         for event in summary["events"]
     )
     more = summary["event_count"] - len(summary["events"])
-    rest = [f"  (and {_count(more, 'lesser event')}; --events writes them all)"] if more else []
+    rest = [f"  (and {counted(more, 'lesser event')}; --events writes them all)"] if more else []
     return aligned(["from", "to", *extra, "why"], rows) + rest

@@ -1,0 +1,120 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from amiss.samples import ORDER_FAULTS, faulty_orders, normal_orders
+
+
+@pytest.fixture
+def files(cli):
+    normal_orders().write_csv("normal.csv")
+    faulty_orders().write_csv("today.csv")
+    Path("empty.csv").touch()
+    Path("header.csv").write_text("a,b\n")
+    Path("short.csv").write_text("a,b\n1.5,2\n3.1,4\n")
+    Path("ids.csv").write_text("order_id\n" + "".join(f"A{n}\n" for n in range(100)))
+    Path("kept.csv").write_text("precious")
+
+
+def test_fit_then_scan(cli, files):
+    assert cli("fit", "normal.csv", "--out", "m.amiss").status == 0
+    ran = cli("scan", "today.csv", "--model", "m.amiss", "--out", "rows.csv", "--fail-on-anomaly")
+    rows = pl.read_csv("rows.csv")
+    assert ran.status == 1
+    assert "chance alone would give about 20" in ran.out
+    assert len(ran.out.splitlines()) <= 30
+    assert rows.columns == ["row", "line", "score", "p_value", "is_anomaly", "reason"]
+    assert rows["reason"].is_not_null().equals(rows["is_anomaly"])
+    for row, column in ORDER_FAULTS.items():
+        assert column in rows["reason"][row]
+    assert ran.out == cli("scan", "today.csv", "--reference", "normal.csv").out
+    assert json.loads(cli("inspect", "m.amiss", "--json").out)["method"]["name"] == "auto"
+
+
+def test_clean_data_is_nothing_unusual_but_still_ranked(cli, files):
+    ran = cli("scan", "normal.csv", "--json", "--fail-on-anomaly", "--top", 3)
+    summary = json.loads(ran.out)
+    assert (ran.status, summary["verdict"], len(summary["findings"])) == (0, "nothing unusual", 3)
+
+
+def test_several_references(cli, files):
+    summary = json.loads(cli("scan", "today.csv", "--reference", "normal.csv", "today.csv", "--json").out)
+    assert summary["method"]["training_rows"] == 4000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent.csv", "absent.csv"),
+        ("empty.csv", "empty.csv"),
+        ("header.csv", "header.csv"),
+        ("short.csv", "too few"),
+        ("ids.csv", "No column"),
+        ("today.csv --colour", "--colour"),
+        ("today.csv --ignore amont", "Did you mean 'amount'"),
+        ("today.csv --method kmean", "Did you mean 'kmeans'"),
+        ("today.csv --method kmeans --set k=3", "n_clusters"),
+        ("today.csv --method kmeans --set n_clusters=many", "whole number"),
+        ("today.csv --set seed=x", "seed"),
+        ("today.csv --false-alarm-rate 5", "between 0 and 1"),
+        ("today.csv --top many", "--top"),
+        ("today.csv --top-per-cluster 1", "no clusters"),
+        ("today.csv --events events.csv", "no events"),
+        ("today.csv --model today.csv", "not an amiss model"),
+        ("today.csv --model m.amiss --method pca", "--method"),
+        ("today.csv normal.csv", "one file too many"),
+        ("today.csv --ordered --no-time", "contradict"),
+        ("today.csv --out today.csv", "overwrite"),
+        ("today.csv --out nowhere/rows.csv", "no folder"),
+        ("today.csv --out rows.doc", ".parquet"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_no_file(cli, files, arguments, cause):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    ran = cli("scan", "--out", "kept.csv", *arguments.split())
+    assert ran.status == 2
+    assert len(ran.err.splitlines()) == 1
+    assert cause in ran.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_printed_text_cannot_become_escapes_or_markup(cli):
+    hostile = "\x1b[2J\x9b\u202e[bold]x[/bold]"
+    normal_orders().rename({"region": f"r{hostile}"}).write_csv("normal.csv")
+    today = faulty_orders().with_columns(pl.col("region").replace("nroth", hostile)).rename({"region": f"r{hostile}"})
+    today.write_csv("to\x1bday.csv")
+    for command in (
+        ["scan", "to\x1bday.csv", "--reference", "normal.csv", "--method", "kmeans"],
+        ["inspect", "to\x1bday.csv"],
+        ["scan", "normal.csv", "--ignore", "z"],
+    ):
+        ran = cli(*command)
+        assert not re.search("[\x1b\x9b\u202e]", ran.out + ran.err)
+        assert "[bold]x" in ran.out + ran.err
+
+
+def test_the_demo_finds_what_it_planted_and_spares_other_files(cli):
+    ran = cli("demo", "here")
+    assert ran.status == 0
+    assert "nroth" in ran.out
+    assert re.search(r"anomaly +sensor_17", ran.out)
+    for command in ran.out.split("Try next:")[1].strip().splitlines():
+        assert cli(*command.split()[1:]).status == 0
+    Path("here/orders.csv").write_text("mine")
+    assert cli("demo", "here").status == 2
+    assert Path("here/orders.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [(["--help"], {"numpy", "polars", "numba"}), (["scan", "today.csv"], {"sklearn", "jax", "pandas", "plotly"})],
+)
+def test_slow_imports_stay_off_the_default_path(files, arguments, unwanted):
+    code = f"import sys, amiss.cli; amiss.cli.main({arguments}); print(*sys.modules, file=sys.stderr)"
+    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr
+    assert not unwanted & set(imported.split())
