@@ -1,31 +1,94 @@
-"""A series: normal scores come from rows later than those that the method fitted."""
+"""A series: normal scores come from stretches that the method did not fit."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from amiss.block import Block
 from amiss.calibration.p_values import Calibrated, Calibration
+from amiss.calibration.suspects import suspect_rows
 from amiss.clock import rows_since_start
-from amiss.folds import forward_folds
-from amiss.methods.contract import Method
+from amiss.errors import AmissError
+from amiss.forward_folds import forward_folds, only, with_lead_in
+from amiss.methods.contract import Method, State
+from amiss.threads import pieces
+
+DRIFT_MARGIN = 1.5
+"""Normal scores are taken to reach this many times as far from their median as they did in calibration."""
+
+_ROUNDS = 3
+_STRETCHES = 12
+_VALUES_PER_PIECE = 1 << 20
+
+
+class _Scores(NamedTuple):
+    values: np.ndarray
+    """Rows × 1, or × 2 with the warning score of a method that forecasts."""
+    judged: np.ndarray
 
 
 def calibrate_forward(method: Method, block: Block, rng: np.random.Generator) -> Calibrated:
+    method, normal = (_on_later_rows if block.known_normal else _on_unsuspected_rows)(method, block)
+    if not len(normal):
+        raise AmissError("The series is too short to set a limit on. Give more rows in a run, or lower the window.")
+    middle = np.median(normal, axis=0)
+    return Calibrated(method, *(Calibration.of(scores) for scores in (middle + DRIFT_MARGIN * (normal - middle)).T))
+
+
+def _on_later_rows(method: Method, block: Block) -> tuple[Method, np.ndarray]:
+    """With a reference. What a method makes of rows later than those it fitted includes their drift."""
     folds = forward_folds(len(block))
     if method.refits:
         method.fit(block)
-        fits = [(method.for_refit(past.stop).fit(block[past]), future) for past, future in folds]
+        fits = [(_refitted(method, block[past]), future) for past, future in folds]
     else:
         past, future = folds[-1]
         fits = [(method.fit(block[past]), future)]
-    scores, warnings = [], []
+    normal = []
     for fitted, future in fits:
-        lead_in = min(future.start, fitted.memory)
-        ahead = block[future.start - lead_in : future.stop]
-        scored = fitted.score_block(ahead, {})
-        judged = np.flatnonzero(rows_since_start(ahead.starts_given({})) >= fitted.warm_up)
-        judged = judged[judged >= lead_in]
-        scores.append(scored.scores[judged])
-        if "warning" in scored.extras:
-            warnings.append(scored.extras["warning"][judged])
-    warning = Calibration.of(np.concatenate(warnings)) if warnings else None
-    return Calibrated(method, Calibration.of(np.concatenate(scores)), warning)
+        rows, lead_in = with_lead_in(future, max(fitted.memory, fitted.warm_up))
+        values, judged = _scores(fitted, block[rows])
+        normal.append(values[lead_in:][judged[lead_in:]])
+    return method, np.concatenate(normal)
+
+
+def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarray]:
+    """Without a reference: fit, set aside what stands out, and fit again until that settles.
+
+    The rows set aside are judged by a fit that has not seen them. So that this alone does not get them flagged,
+    the normal scores come from a fit that has not seen a quarter of the others either.
+    """
+    mostly = np.arange(len(block)) * _STRETCHES // len(block) % 4 != 2
+    method.fit(block if method.refits else only(block, mostly))
+    values, judged = _scores(method, block)
+    if not judged.any():
+        return method, values[judged]
+    suspect, aside = suspect_rows(values[:, 0], judged), np.zeros(len(block), bool)
+    for _ in range(_ROUNDS * method.refits):
+        if np.count_nonzero(suspect != aside) <= suspect.sum() // 10:
+            break
+        aside = suspect
+        method = _refitted(method, only(block, ~aside), afresh=True)
+        values = _scores(method, block).values
+        suspect = suspect_rows(values[:, 0], judged)
+    if aside.any():
+        values = _scores(_refitted(method, only(block, mostly & ~aside)), block).values
+    normal = judged & ~suspect
+    return method, values[normal if normal.any() else judged]
+
+
+def _refitted(method: Method, block: Block, *, afresh: bool = False) -> Method:
+    """Where these rows are too few for the method, as for a long window, the fit at hand must serve."""
+    try:
+        return (method.unfitted() if afresh else method.for_refit(len(block))).fit(block) if len(block) > 1 else method
+    except AmissError:
+        return method
+
+
+def _scores(method: Method, block: Block) -> _Scores:
+    state: State = {}
+    parts = []
+    for at in pieces(len(block), max(_VALUES_PER_PIECE // block.values.shape[1], 4 * method.memory, 256)):
+        scores, state, extras = method.score_block(block[at], state)
+        parts.append(np.column_stack([scores, extras["warning"]]) if "warning" in extras else scores[:, None])
+    return _Scores(np.concatenate(parts), rows_since_start(block.starts_given({})) >= method.warm_up)

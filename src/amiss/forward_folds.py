@@ -1,0 +1,31 @@
+"""For a series: which rows to fit on and which to hold out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from amiss.block import Block
+
+
+def forward_folds(count: int) -> list[tuple[slice, slice]]:
+    """Fit on the first half and hold out the next quarter, then the same a quarter later."""
+    half, three_quarters = count // 2, 3 * count // 4
+    return [
+        (slice(0, half), slice(half, three_quarters)),
+        (slice(0, three_quarters), slice(three_quarters, count)),
+    ]
+
+
+def with_lead_in(rows: slice, memory: int) -> tuple[slice, int]:
+    """`rows` with the history that their scores need, and how many rows that added."""
+    lead_in = min(rows.start, memory)
+    return slice(rows.start - lead_in, rows.stop), lead_in
+
+
+def only(block: Block, kept: np.ndarray) -> Block:
+    """The rows where `kept` is true. The series starts afresh after each hole."""
+    if kept.all():
+        return block
+    starts = block.starts_given({})
+    starts[1:] |= ~kept[:-1]
+    return replace(block, starts=starts)[kept]
