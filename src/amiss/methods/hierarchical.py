@@ -1,0 +1,129 @@
+from typing import Any, Self
+
+import numpy as np
+
+from amiss.block import Block
+from amiss.clustering import k_means
+from amiss.errors import AmissError, require_choice, require_count
+from amiss.folds import sample_rows
+from amiss.kernels.linkage import LINKAGES, merges
+from amiss.kernels.nearest import nearest
+from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.dendrogram import Dendrogram
+from amiss.methods.geometry import pairwise_squared, sums_by_label
+
+_MOST_ROWS = 20_000
+_MOST_ROWS_AS_LEAVES = 2000
+_MICRO_CLUSTERS = 500
+_BRANCH_SHARE = 0.05
+# In rows known to be normal, a late joiner is a rare kind of normal row.
+_LATENESS_OF_NORMAL = 0.25
+
+
+class Hierarchical(Method):
+    """Agglomerative clustering, in which late joiners and tiny branches are unusual.
+
+    The tree's leaves are the rows, or k-means micro-clusters of a large table. A leaf's lateness is the distance at
+    which its branch first held `min_branch_size` rows. A row scores the least √(distance² + lateness²) of any leaf.
+    `n_clusters` decides only the labels.
+    """
+
+    name = "hierarchical"
+    most_rows = _MOST_ROWS
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        linkage: str = "average",
+        min_branch_size: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.linkage = linkage
+        self.min_branch_size = min_branch_size
+        self.seed = seed
+
+    def learn(self, block: Block) -> None:
+        require_choice("linkage", self.linkage, LINKAGES)
+        for name in ("n_clusters", "min_branch_size"):
+            if getattr(self, name) is not None:
+                require_count(name, getattr(self, name))
+        self.leaves_, leaf_of = _leaves(block.values, np.random.default_rng(self.seed))
+        weights = np.bincount(leaf_of)
+        self.children_, self.distances_ = merges(pairwise_squared(self.leaves_), weights, self.linkage)
+        tree = Dendrogram(self.children_, self.distances_, weights)
+        sizeable = tree.sizes >= (self.min_branch_size or max(3, _BRANCH_SHARE * len(block)))
+        joined = tree.first_above(sizeable)
+        self.lateness_ = self._node_distances(tree)[joined] * (_LATENESS_OF_NORMAL if block.known_normal else 1)
+        self.branch_centers_ = self._first_branches(tree, joined)
+        self.leaf_labels_ = np.unique(self._cut(tree, sizeable), return_inverse=True)[1].astype(np.int32)
+        self.labels_ = self.leaf_labels_[leaf_of]
+        self.cluster_sizes_ = np.bincount(self.labels_)
+        self.n_clusters_ = len(self.cluster_sizes_)
+        self.cluster_centers_ = self._centres(self.leaf_labels_, weights)
+
+    def _node_distances(self, tree: Dendrogram) -> np.ndarray:
+        """Ward's heights grow with the branches' sizes, so they are turned into distances between centres."""
+        growth = np.sqrt(2 / (1 / tree.sizes[tree.children]).sum(axis=1)) if self.linkage == "ward" else 1
+        return np.r_[np.zeros(len(self.leaves_)), tree.heights / growth]
+
+    def _first_branches(self, tree: Dendrogram, joined: np.ndarray) -> np.ndarray:
+        """The centres of the branches that grew to size by themselves, which show what would have been normal."""
+        members = np.bincount(joined, tree.leaf_sizes, len(tree.sizes))
+        nodes, branch = np.unique(joined, return_inverse=True)
+        return self._centres(branch, tree.leaf_sizes)[members[nodes] == tree.sizes[nodes]]
+
+    def _centres(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        sizes = np.bincount(labels, weights)
+        return sums_by_label(self.leaves_ * weights[:, None], labels, len(sizes)) / sizes[:, None]
+
+    def _cut(self, tree: Dendrogram, sizeable: np.ndarray) -> np.ndarray:
+        leaves = len(self.leaves_)
+        if self.n_clusters is not None:
+            if self.n_clusters > leaves:
+                raise AmissError(f"A tree of {leaves} leaves cannot form {self.n_clusters} clusters. Lower n_clusters.")
+            return tree.cut(leaves - self.n_clusters)
+        branch = tree.cut(tree.steepest_rise(sizeable))
+        # The leaves of tiny branches go with their neighbours.
+        placed = sizeable[branch] | ~sizeable.any()
+        branch[~placed] = branch[placed][nearest(self.leaves_[~placed], self.leaves_[placed]).centre]
+        return branch
+
+    def for_refit(self, rows: int) -> Self:
+        return self.unfitted().set_params(n_clusters=1)
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        # Lateness as one more coordinate, at which every row has 0.
+        rows = np.c_[block.values, np.zeros(len(block))]
+        squared = nearest(rows, np.c_[self.leaves_, self.lateness_]).squared
+        return Scored(np.sqrt(squared), state, {"cluster": self.predict(block)})
+
+    def explain_block(self, block: Block) -> Explained:
+        centres = self.branch_centers_[nearest(block.values, self.branch_centers_).centre]
+        return Explained((block.values - centres) ** 2, centres)
+
+    def predict(self, X: Any) -> np.ndarray:
+        rows = self.fitted_input(X).values
+        if self.n_clusters_ == 1:
+            return np.zeros(len(rows), np.int32)
+        return self.leaf_labels_[nearest(rows, self.leaves_).centre]
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "linkage": self.linkage,
+            "leaves": len(self.leaves_),
+            "clusters": self.n_clusters_,
+            "sizes": self.cluster_sizes_.tolist(),
+            "centres": self.cluster_centers_,
+        }
+
+
+def _leaves(rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The leaves, and which one each row belongs to."""
+    if len(rows) <= _MOST_ROWS_AS_LEAVES:
+        return rows.astype(np.float64), np.arange(len(rows))
+    sample = rows[sample_rows(len(rows), _MOST_ROWS, rng)]
+    centres = k_means(sample, _MICRO_CLUSTERS, rng, init="forgy", max_iter=3, tol=0).centres
+    centre_of = nearest(rows, centres).centre
+    used = np.bincount(centre_of, minlength=len(centres)) > 0
+    return centres[used], (np.cumsum(used) - 1)[centre_of]

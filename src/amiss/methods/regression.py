@@ -1,0 +1,129 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from amiss.block import Block, Kind
+from amiss.errors import require_number
+from amiss.folds import sample_rows
+from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.covariances import require_narrow, two_valued_floors
+from amiss.methods.trimming import best_fitting, central_rows
+from amiss.threads import in_parallel, pieces
+
+_MOST_ROWS = 20_000
+_MOST_PRODUCTS = 300
+_MOST_COLUMNS_SCREENED = 300
+_ROWS_FOR_SCREENING = 1000
+_ROWS_PER_PRODUCT = 5
+_VALUES_PER_PIECE = 1 << 17
+_ALPHA_PER_TERM = 0.3
+
+
+class QuadraticRegression(Method):
+    """Each column is predicted from the others, their squares and their products, by ridge regression.
+
+    The score is the length of the row's residuals, each over its usual size. `alpha` is the penalty, on standardised
+    terms. Where there would be too many products, those that best match the linear residuals are kept.
+    """
+
+    name = "regression"
+    most_rows = _MOST_ROWS
+
+    def __init__(self, alpha: float | None = None, seed: int = 0) -> None:
+        self.alpha = alpha
+        self.seed = seed
+
+    def learn(self, block: Block) -> None:
+        if self.alpha is not None:
+            require_number("alpha", self.alpha)
+        require_narrow(self.name, block)
+        rng = np.random.default_rng(self.seed)
+        block = block[sample_rows(len(block), _MOST_ROWS, rng)]
+        self.variance_floors_ = two_valued_floors(block)
+        if block.known_normal:
+            self._learn_from(block, rng)
+        else:
+            self._learn_from(block[central_rows(block.values)], rng)
+            self._solve(block[best_fitting(self.anomaly_score(block))])
+
+    def _learn_from(self, block: Block, rng: np.random.Generator) -> None:
+        rows = block.values
+        self.mean_, self.range_ = rows.mean(axis=0, dtype=np.float64), np.array([rows.min(axis=0), rows.max(axis=0)])
+        first, second = np.triu_indices(rows.shape[1] if rows.shape[1] <= _MOST_COLUMNS_SCREENED else 0)
+        # The square of a switch is the switch, and a row has only one level of a category.
+        useful = (block.sources[first] != block.sources[second]) | (block.kinds[first] == Kind.NUMBER)
+        pairs = np.array([first[useful], second[useful]])
+        most = min(_MOST_PRODUCTS, len(rows) // _ROWS_PER_PRODUCT)
+        if pairs.shape[1] > most:
+            self.pairs_ = pairs[:, :0]
+            self._solve(block)
+            merits = self._merits(block[sample_rows(len(rows), _ROWS_FOR_SCREENING, rng)])[*pairs]
+            pairs = pairs[:, np.sort(np.argsort(-merits, kind="stable")[:most])]
+        self.pairs_ = pairs
+        self._solve(block)
+
+    def _merits(self, block: Block) -> np.ndarray:
+        """Features × features: how well each product matches the residuals of the column that it matches best."""
+        residuals = self._residuals(block.values).astype(np.float32)
+        columns = (block.values - self.mean_).T
+        widths = np.ptp(self.range_, axis=0)[:, None]
+        columns = np.ascontiguousarray(columns / np.where(widths > 0, widths, np.inf), np.float32)
+        merits = np.zeros((len(columns), len(columns)))
+        for i, column in enumerate(columns):
+            products = column * columns[i:]
+            products -= products.mean(axis=1, keepdims=True)
+            matches = (products @ residuals) ** 2
+            matches[(block.sources == block.sources[i]) | (block.sources == block.sources[i:, None])] = 0
+            merits[i, i:] = matches.max(axis=1) / (np.einsum("ij,ij->i", products, products) + 1e-30)
+        return merits
+
+    def _terms(self, rows: np.ndarray) -> np.ndarray:
+        """Terms × rows. Products stay within the training range: one wild value must not spoil every prediction."""
+        linear = np.ascontiguousarray((rows - self.mean_).T)
+        tame = np.clip(linear, *(self.range_ - self.mean_)[:, :, None])
+        terms = np.empty((len(linear) + self.pairs_.shape[1], len(rows)))
+        terms[: len(linear)] = linear
+        np.multiply(tame[self.pairs_[0]], tame[self.pairs_[1]], out=terms[len(linear) :])
+        return terms
+
+    def _solve(self, block: Block) -> None:
+        """One inverse serves every column: leaving out a column's own terms is a small correction to it."""
+        count, features = block.values.shape
+        terms = self._terms(block.values)
+        means = terms.mean(axis=1)
+        terms -= means[:, None]
+        gram = terms @ terms.T / count
+        varies = gram.diagonal() > 1e-24 * means**2
+        spreads = np.where(varies, np.sqrt(gram.diagonal()), 1)
+        gram /= np.outer(spreads, spreads)
+        alpha = _ALPHA_PER_TERM * len(gram) if self.alpha is None else self.alpha
+        ridge = max(alpha / count, 1e-10)
+        inverse = np.linalg.inv(gram + ridge * np.eye(len(gram)))
+        factors = block.sources[np.c_[np.tile(np.arange(features), (2, 1)), self.pairs_]]
+        weights, variances = np.zeros((len(gram), features)), np.zeros(features)
+        for source in np.unique(block.sources):
+            own, targets = np.flatnonzero((factors == source).any(axis=0)), np.flatnonzero(block.sources == source)
+            correction = np.linalg.inv(inverse[np.ix_(own, own)])[:, : len(targets)]
+            weights[:, targets], variances[targets] = inverse[:, own] @ correction, correction.diagonal()
+        self.weights_ = weights / spreads[:, None] * spreads[:features]
+        self.offsets_ = means @ self.weights_
+        self.residual_scales_ = np.sqrt(np.maximum(variances * spreads[:features] ** 2, self.variance_floors_))
+        self.alpha_ = float(alpha)
+
+    def _residuals(self, rows: np.ndarray) -> np.ndarray:
+        return (self._terms(rows).T @ self.weights_ - self.offsets_) / self.residual_scales_
+
+    def _in_pieces(self, work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+        parts = pieces(len(rows), max(128, _VALUES_PER_PIECE // len(self.weights_)))
+        return np.concatenate(in_parallel(lambda at: work(rows[at]), parts))
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        return Scored(self._in_pieces(lambda rows: np.linalg.norm(self._residuals(rows), axis=1), block.values), state)
+
+    def explain_block(self, block: Block) -> Explained:
+        residuals = self._in_pieces(self._residuals, block.values)
+        return Explained(residuals**2, block.values - residuals * self.residual_scales_)
+
+    def describe(self) -> dict[str, Any]:
+        return {"products": self.pairs_.shape[1], "alpha": self.alpha_}

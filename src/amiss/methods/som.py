@@ -1,0 +1,135 @@
+from typing import Any, Self
+
+import numpy as np
+
+from amiss.block import Block
+from amiss.errors import AmissError, require_count, require_number
+from amiss.folds import sample_rows
+from amiss.kernels.nearest import nearest
+from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.geometry import sums_by_label
+from amiss.methods.trimming import best_fitting
+
+_MOST_ROWS = 20_000
+_LONGEST_SIDE = 20
+_SIGMA_WITHIN = 0.1
+_SIGMA_OF_NORMAL = 0.3
+_FENCE = 3
+
+
+class SOM(Method):
+    """A self-organising map, trained in batches. The score is the distance to the best-matching unit.
+
+    `grid` is (rows, columns) of units. The Gaussian neighbourhood narrows to `sigma` units over the `epochs`.
+    With `robust`, rows far from the map do not pull on it, so that no unit settles on an anomaly.
+    It keeps `weights_` (grid × features), `hits_` and `u_matrix_`; `labels_` numbers the units row by row.
+    """
+
+    name = "som"
+    most_rows = _MOST_ROWS
+
+    def __init__(
+        self,
+        grid: tuple[int, int] | None = None,
+        epochs: int = 10,
+        sigma: float | None = None,
+        robust: bool = True,
+        seed: int = 0,
+    ) -> None:
+        self.grid = grid
+        self.epochs = epochs
+        self.sigma = sigma
+        self.robust = robust
+        self.seed = seed
+
+    @property
+    def cluster_centers_(self) -> np.ndarray:
+        return self.weights_.reshape(-1, self.weights_.shape[2])
+
+    @property
+    def u_matrix_(self) -> np.ndarray:
+        """Each unit's mean distance to the units beside, above and below it. Ridges part the clusters."""
+        totals, counts = np.zeros((2, *self.grid_))
+        for weights, total, count in (
+            (self.weights_, totals, counts),
+            (self.weights_.swapaxes(0, 1), totals.T, counts.T),
+        ):
+            steps = np.linalg.norm(np.diff(weights, axis=0), axis=2)
+            for side in (slice(1, None), slice(-1)):
+                total[side] += steps
+                count[side] += 1
+        return totals / np.maximum(counts, 1)
+
+    def learn(self, block: Block) -> None:
+        rng = np.random.default_rng(self.seed)
+        rows = block.values[sample_rows(len(block), _MOST_ROWS, rng)]
+        self.grid_ = self._checked_grid(len(rows))
+        require_count("epochs", self.epochs)
+        usual = _SIGMA_OF_NORMAL if block.known_normal else max(1, _SIGMA_WITHIN * max(self.grid_))
+        last = usual if self.sigma is None else self.sigma
+        require_number("sigma", last, least=0.01)
+        central = self._pulling(((rows - np.median(rows, axis=0)) ** 2).sum(axis=1), block.known_normal)
+        self.weights_ = _flat_map(rows[central], self.grid_, rng)
+        for sigma in np.geomspace(last, max(last, max(self.grid_) / 4), self.epochs)[::-1]:
+            unit, squared, _ = nearest(rows, self.cluster_centers_)
+            pulling = self._pulling(squared, block.known_normal)
+            self.weights_ = batch_step(self.weights_, rows[pulling], unit[pulling], sigma)
+        self.labels_ = self.predict(block)
+        self.hits_ = np.bincount(self.labels_, minlength=len(self.cluster_centers_)).reshape(self.grid_)
+
+    def _checked_grid(self, rows: int) -> tuple[int, int]:
+        """By default about 5√rows units (Vesanto)."""
+        grid = min(_LONGEST_SIDE, round((5 * rows**0.5) ** 0.5)) if self.grid is None else self.grid
+        sides = tuple(grid) if isinstance(grid, list | tuple) else (grid, grid)
+        if len(sides) != 2:
+            raise AmissError(f"grid cannot be {grid!r}. Give the number of rows and of columns, like 10,8.")
+        for side in sides:
+            require_count("A side of the grid", side)
+        return int(sides[0]), int(sides[1])
+
+    def _pulling(self, squared: np.ndarray, known_normal: bool) -> np.ndarray:
+        if not self.robust:
+            return np.ones(len(squared), bool)
+        if not known_normal:
+            return best_fitting(squared)
+        return squared <= _FENCE**2 * np.quantile(squared, 0.9, method="higher")
+
+    def for_refit(self, rows: int) -> Self:
+        return self.unfitted().set_params(grid=self.grid_)
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        found = nearest(block.values, self.cluster_centers_)
+        return Scored(np.sqrt(found.squared), state, {"cluster": found.centre})
+
+    def explain_block(self, block: Block) -> Explained:
+        units = self.cluster_centers_[self.predict(block)]
+        return Explained((block.values - units) ** 2, units)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return nearest(self.fitted_input(X).values, self.cluster_centers_).centre
+
+    def describe(self) -> dict[str, Any]:
+        return {"grid": "{} × {}".format(*self.grid_), "hits": self.hits_.tolist(), "u_matrix": self.u_matrix_.tolist()}
+
+
+def batch_step(weights: np.ndarray, rows: np.ndarray, unit: np.ndarray, sigma: float) -> np.ndarray:
+    """Each unit moves to the mean of all rows, weighted by how near on the grid their own units are."""
+    height, width, _ = weights.shape
+    totals = sums_by_label(np.c_[rows, np.ones(len(rows))], unit, height * width)
+    down, across = (
+        np.exp(-(np.subtract.outer(at, at) ** 2) / (2 * sigma**2)) for at in map(np.arange, (height, width))
+    )
+    totals = across @ (down @ totals.reshape(height, -1)).reshape(height, width, -1)
+    return np.divide(totals[..., :-1], totals[..., -1:], out=weights.copy(), where=totals[..., -1:] > 1e-100)
+
+
+def _flat_map(rows: np.ndarray, grid: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """Units spread evenly over the plane of the two leading principal directions, roughly found."""
+    mean = rows.mean(axis=0, dtype=np.float64)
+    centred, plane = rows - mean, rng.normal(size=(rows.shape[1], 2))
+    for _ in range(5):
+        plane = np.linalg.qr(centred.T @ (centred @ plane))[0]
+    first, second = np.r_[plane.T * (centred @ plane).std(axis=0)[:, None], np.zeros((1, len(mean)))][:2]
+    along, across = (first, second) if grid[0] >= grid[1] else (second, first)
+    down, right = (np.linspace(-2, 2, 2 * side + 1)[1::2] for side in grid)
+    return mean + down[:, None, None] * along + right[:, None] * across
