@@ -1,0 +1,164 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from amiss.block import Block
+from amiss.clock import rows_since_start
+from amiss.errors import AmissError, require_count
+from amiss.methods.contract import Explained, Scored, State
+from amiss.methods.neural import NeuralMethod
+from amiss.neural.devices import jax_device
+from amiss.neural.misfit import Misfit, foresee, measure, measure_foreseen
+from amiss.neural.recurrent import Recurrent
+from amiss.neural.running import run
+from amiss.neural.usual import Usual, forgiven_share, trailing_mean, wander_of
+
+# How many windows' lengths the lasting misfit is averaged over.
+_ALARM_SPAN = 3
+_WARNING_SPAN = 10
+_MOST_UNROLLED = 32
+_ROWS_FOR_LIMITS = 8192
+
+
+class LSTMAutoencoder(NeuralMethod):
+    """A row is as unusual as the `window` rows that end at it are badly rebuilt. `Usual` says how that is judged.
+
+    With a `horizon`, the network also forecasts that many rows, and the window that it foresees gives a second
+    score, the warning. Training stops as for `Autoencoder`.
+    """
+
+    name = "lstm"
+    for_series = True
+    most_per_epoch = 4096
+
+    def __init__(
+        self,
+        window: int = 20,
+        hidden: int = 32,
+        epochs: int = 30,
+        batch_size: int = 32,
+        patience: int | None = 10,
+        horizon: int | None = None,
+        folds: int | None = None,
+        learning_rate: float = 0.01,
+        device: str = "auto",
+        seed: int = 0,
+    ) -> None:
+        self.window = window
+        self.hidden = hidden
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.patience = patience
+        self.horizon = horizon
+        self.folds = folds
+        self.learning_rate = learning_rate
+        self.device = device
+        self.seed = seed
+
+    @property
+    def memory(self) -> int:
+        return self.warm_up + self.window * (_WARNING_SPAN if self.horizon else _ALARM_SPAN) - 1
+
+    @property
+    def warm_up(self) -> int:
+        return self.window - 1
+
+    def learn(self, block: Block) -> None:
+        require_count("window", self.window, least=2)
+        require_count("hidden", self.hidden)
+        require_count("horizon", 0 if self.horizon is None else self.horizon, least=0)
+        device, ages = jax_device(self.device), rows_since_start(block.starts_given({}))
+        # On a GPU each turn of a loop costs a round trip to the processor, which is more than the work in it.
+        network = self._network(unroll=min(self.window, _MOST_UNROLLED) if device.platform == "gpu" else 1)
+        ends = np.flatnonzero(ages >= network.steps - 1)
+        if len(ends) < 2:
+            raise AmissError(
+                f"The series is too short to learn from windows of {network.steps} rows. Lower the window."
+            )
+        inputs = self._learn_inputs(block)
+        self._train(network, inputs, ends, device)
+        wander = wander_of(inputs, known_normal=block.known_normal)
+        self.forgiven_ = forgiven_share(wander)
+        ends = ends[_some_stretches(len(ends), 2 * self.memory)]
+        usual = self._misfit(measure, inputs, ends, ages[ends])
+        self.usual_ = Usual.of(usual, wander, _ALARM_SPAN * self.window, known_normal=block.known_normal)
+        if self.horizon:
+            foreseen = self._misfit(measure_foreseen, inputs, ends, ages[ends])
+            self.foreseen_ = Usual.of(foreseen, wander, _WARNING_SPAN * self.window, known_normal=block.known_normal)
+
+    def _network(self, unroll: int = 1) -> Recurrent:
+        return Recurrent(self.n_features_in_, self.window, self.hidden, self.horizon or 0, unroll)
+
+    def _run(self, function: Callable, inputs: np.ndarray, ends: np.ndarray, ages: np.ndarray) -> np.ndarray:
+        """A window that would reach back past a start repeats the first row after it."""
+
+        def cut(at: slice) -> np.ndarray:
+            return inputs[ends[at, None] - np.minimum(np.arange(self.window)[::-1], ages[at, None])]
+
+        arrays = [*self.weights_, self.range_, self.forgiven_]
+        return run(function, self._network(), arrays, len(ends), cut, self.device)
+
+    def _misfit(self, function: Callable, inputs: np.ndarray, ends: np.ndarray, ages: np.ndarray) -> Misfit:
+        return Misfit.unpacked(self._run(function, inputs, ends, ages), self.n_features_in_)
+
+    def _windows(self, block: Block, state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The inputs with those remembered in front, where the block's rows are in them, and those rows' ages."""
+        inputs = self._inputs(block.values)
+        past = state.get("inputs", inputs[:0])
+        ages = rows_since_start(np.concatenate([np.zeros(len(past), bool), block.starts_given(state)]))
+        return np.concatenate([past, inputs]), np.arange(len(past), len(ages)), ages[len(past) :]
+
+    def _sudden(self, misfit: Misfit, ages: np.ndarray) -> np.ndarray:
+        """A window counts only as far as it is filled."""
+        return self.usual_.sudden(misfit) * np.minimum((ages[:, None] + 1) / self.window, 1)
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        inputs, ends, ages = self._windows(block, state)
+        kept = min(self.memory, ages[-1] + 1)
+        after, extras = {"inputs": inputs[-kept:].copy()}, {}
+
+        def lasting(name: str, usual: Usual, misfit: Misfit) -> np.ndarray:
+            excess = np.concatenate([state.get(name, []), usual.excess(misfit).mean(axis=1) * (ages >= self.warm_up)])
+            after[name] = excess[-kept:].copy()
+            return usual.lasting(trailing_mean(excess, ages, usual.span))
+
+        misfit = self._misfit(measure, inputs, ends, ages)
+        scores = np.maximum(lasting("alarm", self.usual_, misfit), self._sudden(misfit, ages).max(axis=(0, 2)))
+        if self.horizon:
+            extras["warning"] = lasting("warning", self.foreseen_, self._misfit(measure_foreseen, inputs, ends, ages))
+        return Scored(scores, after, extras)
+
+    def explain_block(self, block: Block) -> Explained:
+        inputs, ends, ages = self._windows(block, {})
+        usual, misfit = self.usual_, self._misfit(measure, inputs, ends, ages)
+        excess = trailing_mean(usual.excess(misfit) * (ages >= self.warm_up)[:, None], ages, usual.span)
+        lasting, shares = usual.lasting(excess.mean(axis=1)), np.exp(excess)
+        level, error = self._sudden(misfit, ages)
+        parts = np.array([level, error, shares * (lasting / shares.sum(axis=1))[:, None]])
+        leading = np.argmax([level.max(axis=1), error.max(axis=1), lasting], axis=0)
+        expected = np.where(leading[:, None] == 0, usual.level, misfit.rebuilt)
+        return Explained(parts[leading, np.arange(len(block))], self._outputs(expected))
+
+    def column_errors(self, X: Any) -> np.ndarray:
+        """Rows × columns: the mean squared error of the window that ends at each row."""
+        block = self.fitted_input(X)
+        misfit = self._misfit(measure, *self._windows(block, {}))
+        forgiven = misfit.offset.astype(np.float64) ** 2 * (1 - (1 - self.forgiven_) ** 2)
+        return (misfit.error + forgiven) * self.spread_**2
+
+    def forecast(self, X: Any) -> np.ndarray:
+        """Rows × horizon × columns: the rows that should follow each row."""
+        block = self.fitted_input(X)
+        if not self.horizon:
+            raise AmissError("This network does not forecast. Fit it with a horizon, like horizon=10.")
+        return self._outputs(self._run(foresee, *self._windows(block, {})))
+
+    def describe(self) -> dict[str, Any]:
+        ahead = {"horizon": self.horizon} if self.horizon else {}
+        return {"window": self.window, "hidden": self.hidden, **ahead, **super().describe()}
+
+
+def _some_stretches(count: int, length: int) -> np.ndarray:
+    """About `_ROWS_FOR_LIMITS` positions, in evenly spaced runs of this length."""
+    return np.flatnonzero(np.arange(count) // length % -(-count // _ROWS_FOR_LIMITS) == 0)

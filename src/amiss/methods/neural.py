@@ -1,0 +1,75 @@
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from amiss.block import Block
+from amiss.errors import require_count
+from amiss.methods.contract import Method
+from amiss.neural.network import Network
+from amiss.neural.training import Trainer
+
+# Squares of this, and their sums, stay finite in float32.
+_LARGEST_INPUT = 1e12
+_SUSPECT_SHARE = 0.01
+
+
+class NeuralMethod(Method):
+    """What the two autoencoders share.
+
+    The network's inputs are the values centred and divided by one number. That leaves the weight of each
+    column in the error as it was, and lets one learning rate suit any units.
+
+    For a score, inputs are also held to `range_`. Beyond it a network may rebuild a wild value faithfully,
+    or smear it over the other columns; this way the excess stays as error, in its own column.
+    """
+
+    refits = False
+    most_per_epoch: ClassVar[int]
+
+    epochs: int
+    batch_size: int
+    patience: int | None
+    folds: int | None
+    learning_rate: float
+    device: str
+
+    def _learn_inputs(self, block: Block) -> np.ndarray:
+        self.mean_ = block.values.mean(axis=0, dtype=np.float64)
+        self.spread_ = float(np.sqrt(block.values.var(axis=0, dtype=np.float64).mean())) or 1.0
+        inputs = self._inputs(block.values)
+        if block.known_normal:
+            self.range_ = np.array([inputs.min(axis=0), inputs.max(axis=0)])
+        else:
+            self.range_ = np.quantile(inputs, [_SUSPECT_SHARE, 1 - _SUSPECT_SHARE], axis=0).astype(np.float32)
+        return inputs
+
+    def _inputs(self, values: np.ndarray) -> np.ndarray:
+        reach = _LARGEST_INPUT * self.spread_
+        return ((values - self.mean_).clip(-reach, reach) / self.spread_).astype(np.float32)
+
+    def _outputs(self, values: np.ndarray) -> np.ndarray:
+        return values.astype(np.float64) * self.spread_ + self.mean_
+
+    def _train(self, network: Network, inputs: np.ndarray, rows: np.ndarray, device: Any) -> None:
+        require_count("seed", self.seed, least=0)
+        trainer = Trainer(
+            self.epochs, self.batch_size, self.patience, self.folds, self.learning_rate, self.most_per_epoch
+        )
+        trained = trainer.train(network, inputs.clip(*self.range_), rows, self.seed, device)
+        self.weights_, self.best_epoch_ = trained.weights, trained.best_epoch
+        self.history_ = {
+            "loss": np.array(trained.losses) * self.spread_**2,
+            "held_out_loss": np.array(trained.held_out_losses) * self.spread_**2,
+        }
+
+    @abstractmethod
+    def column_errors(self, X: Any) -> np.ndarray:
+        """Rows × columns: squared reconstruction errors."""
+
+    def reconstruction_errors(self, block: Any) -> np.ndarray:
+        return self.column_errors(block).mean(axis=1)
+
+    def describe(self) -> dict[str, Any]:
+        at_best = {name: float(losses[self.best_epoch_ - 1]) for name, losses in self.history_.items() if len(losses)}
+        return {"epochs": len(self.history_["loss"]), "best_epoch": self.best_epoch_, **at_best}

@@ -1,0 +1,61 @@
+"""How a window fails to be rebuilt, in a few numbers for each channel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amiss.neural.network import Array, Weights
+from amiss.neural.recurrent import Recurrent
+
+# Errors below about 2% of the signal's spread are all as good as none.
+_NEGLIGIBLE = 5e-4
+
+
+class Misfit(NamedTuple):
+    """Each is windows × channels, except the codes."""
+
+    rebuilt: np.ndarray
+    """The last row, as the network rebuilt it."""
+    level: np.ndarray
+    offset: np.ndarray
+    """The mean residual."""
+    error: np.ndarray
+    """The mean squared residual, with the forgiven share of its offset taken out."""
+    log_error: np.ndarray
+    """The mean logarithm of the same squares. A misfit in every cell raises it; one large burst hardly does."""
+    codes: np.ndarray
+
+    @classmethod
+    def unpacked(cls, measured: np.ndarray, channels: int) -> "Misfit":
+        return cls(*(measured[:, k * channels : (k + 1) * channels] for k in range(5)), measured[:, 5 * channels :])
+
+
+def measure(network: Recurrent, arrays: Weights, windows: Array) -> Array:
+    """The parts of a `Misfit`, side by side.
+
+    `windows` are batch × steps × channels. `arrays` are the weights, then the range that the network's inputs
+    are held to, then the share of each channel's offset to forgive.
+    """
+    xp = windows.__array_namespace__()
+    *weights, (low, high), forgiven = arrays
+    windows = windows.transpose(1, 0, 2)
+    codes = network.encode(weights, windows.clip(low, high))
+    rebuilt = network.decode(weights, codes)
+    residuals = windows - rebuilt
+    offset = residuals.mean(axis=0)
+    squares = (residuals - forgiven * offset) ** 2
+    log_error = xp.log(squares + _NEGLIGIBLE).mean(axis=0)
+    return xp.concat([rebuilt[-1], windows.mean(axis=0), offset, squares.mean(axis=0), log_error, codes], axis=1)
+
+
+def foresee(network: Recurrent, arrays: Weights, windows: Array) -> Array:
+    """Batch × horizon × channels."""
+    *weights, (low, high), _ = arrays
+    codes = network.encode(weights, windows.transpose(1, 0, 2).clip(low, high))
+    return network.forecast(weights, codes).transpose(1, 0, 2)
+
+
+def measure_foreseen(network: Recurrent, arrays: Weights, windows: Array) -> Array:
+    """`measure` of the window as it will be after `horizon` more rows, if they come as forecast."""
+    extended = windows.__array_namespace__().concat([windows, foresee(network, arrays, windows)], axis=1)
+    return measure(network, arrays, extended[:, -network.window :])

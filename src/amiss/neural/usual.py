@@ -1,0 +1,87 @@
+"""What misfit is usual for a series, and how far a window's goes beyond it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from amiss.neural.misfit import Misfit
+from amiss.saveable import Saveable
+
+# A channel whose quarters differ by this variance has half of its offset forgiven.
+_HALF_FORGIVEN = 0.003
+# A steady signal's average error varies so little that a short calibration would take any change for a fault.
+_LEAST_LASTING = 2.0
+# For a level and for an error: the limit as a multiple of the high values in training, and the least limit.
+_LEVEL_FACTOR, _LEAST_LEVEL = 2, 0.1
+_ERROR_FACTOR, _LEAST_ERROR = 4, 0.02
+# A channel that did nothing but drift in training may go about this many standard deviations further.
+_WANDER_REACH = 10
+
+
+@dataclass
+class Usual(Saveable):
+    """Three kinds of evidence, each scaled to be 1 at the edge of normal. The score is the largest.
+
+    *Lasting*: the geometric mean of the squared errors of all cells over `span` rows. A signal quieter than normal
+    is easy to rebuild, so this is judged half against training as a whole and half against what the window's
+    code predicts. *Error* and *level*: the one channel whose window has the worst error, or the most distant mean.
+    """
+
+    span: int
+    log_error: np.ndarray
+    code_slope: np.ndarray
+    lasting_limit: float
+    level: np.ndarray
+    level_limit: np.ndarray
+    error_limit: np.ndarray
+
+    @classmethod
+    def of(cls, misfit: Misfit, wander: np.ndarray, span: int, *, known_normal: bool) -> Self:
+        def high(values: np.ndarray) -> np.ndarray:
+            return np.quantile(values, 0.99 if known_normal else 0.9, axis=0).astype(np.float64)
+
+        code, level = misfit.codes.mean(axis=0, dtype=np.float64), misfit.level.mean(axis=0, dtype=np.float64)
+        centred = misfit.codes - code
+        ridge = centred.T @ centred + 0.01 * len(centred) * np.eye(len(code))
+        slope = 0.5 * np.linalg.solve(ridge, centred.T @ misfit.log_error.mean(axis=1))
+        usual = cls(
+            span,
+            misfit.log_error.mean(axis=0, dtype=np.float64) - code @ slope,
+            slope,
+            1.0,
+            level,
+            _LEVEL_FACTOR * high((misfit.level - level) ** 2) + _LEAST_LEVEL + (_WANDER_REACH * wander) ** 2,
+            _ERROR_FACTOR * high(misfit.error) + _LEAST_ERROR,
+        )
+        averaged = trailing_mean(usual.excess(misfit).mean(axis=1), np.arange(len(centred)), span)
+        usual.lasting_limit = max(float(high(usual.lasting(averaged))), _LEAST_LASTING)
+        return usual
+
+    def excess(self, misfit: Misfit) -> np.ndarray:
+        """Windows × channels: the logarithm of the error, 0 where it is usual."""
+        return misfit.log_error - self.log_error - (misfit.codes @ self.code_slope)[:, None]
+
+    def lasting(self, mean_excess: np.ndarray) -> np.ndarray:
+        return np.exp(mean_excess) / self.lasting_limit
+
+    def sudden(self, misfit: Misfit) -> np.ndarray:
+        """Level, then error: each windows × channels."""
+        return np.array([(misfit.level - self.level) ** 2 / self.level_limit, misfit.error / self.error_limit])
+
+
+def wander_of(inputs: np.ndarray, *, known_normal: bool) -> np.ndarray:
+    """How much each channel's level moved between the quarters of training. Such a channel will move again."""
+    middle = np.mean if known_normal else np.median
+    return np.var([middle(quarter, axis=0) for quarter in np.array_split(inputs, min(4, len(inputs)))], axis=0)
+
+
+def forgiven_share(wander: np.ndarray) -> np.ndarray:
+    return wander / (wander + _HALF_FORGIVEN)
+
+
+def trailing_mean(values: np.ndarray, ages: np.ndarray, span: int) -> np.ndarray:
+    """For the last `len(ages)` values: the mean of `span` values up to each, those before its start counting as 0."""
+    sums = np.concatenate([np.zeros_like(values[:1]), values.cumsum(axis=0)])
+    stops = np.arange(len(values) - len(ages), len(values)) + 1
+    return (sums[stops] - sums[stops - np.minimum(ages + 1, span)]) / span
