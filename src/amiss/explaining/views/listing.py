@@ -1,0 +1,73 @@
+"""The worst rows of a table, each with its values beside every column's normal range."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from amiss.columns.schema import Column
+from amiss.explaining.attribution import Attribution, attribute
+from amiss.explaining.reasons import reasons
+from amiss.explaining.wording import level_names, number_texts
+from amiss.explaining.worst import _finding as placed
+from amiss.scoring.scan import Scan
+
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CELLS = 200, 80, 6000
+_CANDIDATES_PER_ROW = 25
+
+
+def rows_listed(columns: int) -> int:
+    return min(_MOST_ROWS, _MOST_CELLS // min(columns, _MOST_COLUMNS))
+
+
+def listed_rows(scan: Scan, keep: np.ndarray) -> list[dict[str, Any]]:
+    """The rows `keep`, and the worst others; identical rows once. Each one's `cells` come most responsible first."""
+    columns = scan.schema.features
+    most = rows_listed(len(columns))
+    ranked = scan.ranked(_CANDIDATES_PER_ROW * most)
+    ranked = np.r_[keep, ranked[~scan.unjudged[ranked]]]
+    rising, back = np.unique(ranked, return_inverse=True)
+    content = np.c_[scan.recording.cells(rising).T, scan.stretch_of[rising], scan.scores[rising]][back]
+    firsts: dict[bytes, int] = {}
+    for row, values in zip(ranked.tolist(), content, strict=True):
+        firsts.setdefault(values.tobytes(), row)
+    rows = np.array(sorted(list(firsts.values())[:most]), np.intp)
+    found = attribute(scan, rows)
+    shown = np.argsort(-found.contributions, axis=1, kind="stable")[:, :_MOST_COLUMNS]
+    cells = {j: _cells(scan, rows, found, columns[j], j) for j in np.unique(shown).tolist()}
+    return [
+        placed(scan, row) | {"reason": reason, "cells": [cells[j][at] for j in shown[at]]}
+        for at, (row, reason) in enumerate(zip(rows.tolist(), reasons(scan, rows), strict=True))
+    ]
+
+
+def _cells(scan: Scan, rows: np.ndarray, found: Attribution, column: Column, j: int) -> list[dict[str, Any]]:
+    scorers = [scan.stretches[number].scorer for number in scan.stretch_of[rows]]
+    observed, expected = found.observed[:, j], found.expected[:, j]
+    marks = np.array([scorer.baseline.marks[j, [0, 1, -2]] if scorer else [np.nan] * 3 for scorer in scorers])
+    if column.levels is not None:
+        shares = [scorer.baseline.shares[j, 0] if scorer else 0 for scorer in scorers]
+        commonest = zip(level_names(column, marks[:, 0]), shares, strict=True)
+        table = {
+            "observed": scan.recording.written(column.name, rows).cast(pl.String),
+            "expected": level_names(column, expected),
+            "normal": [None if name is None else f"most often {name} ({share:.0%})" for name, share in commonest],
+        }
+    else:
+        low, high = marks[:, 1], marks[:, 2]
+        with np.errstate(all="ignore"):
+            gap, width = np.abs(observed - expected), high - low
+            where = [
+                np.where(values == low, 0.5 * (width == 0), (values - low) / width) for values in (observed, expected)
+            ]
+        lows, highs = number_texts(low, 3, width), number_texts(high, 3, width)
+        table = {
+            "observed": number_texts(observed, 6, gap),
+            "expected": number_texts(expected, 3, gap),
+            "normal": [a if a == b else f"{a} to {b}" for a, b in zip(lows, highs, strict=True)],
+            "observed_at": pl.Series(where[0], nan_to_null=True),
+            "expected_at": pl.Series(where[1], nan_to_null=True),
+        }
+    contributions = found.contributions
+    share = contributions[:, j] / np.maximum(contributions.sum(axis=1), 1e-300)
+    return pl.DataFrame(table).with_columns(column=pl.lit(column.name), share=share).to_dicts()

@@ -1,0 +1,90 @@
+"""The one-page report. It holds all that it needs, and its policy forbids it to fetch anything."""
+
+import os
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from amiss.explaining.reading import plain_time
+from amiss.explaining.summary import NOTHING_UNUSUAL
+from amiss.explaining.views.gathering import MOST_FINDINGS, ScanView
+from amiss.report import phrases
+from amiss.report.charts.chart import Chart
+from amiss.report.charts.drift import drift_charts
+from amiss.report.charts.evaluation import best_first, evaluation_charts
+from amiss.report.charts.scan import scan_charts
+from amiss.report.drift_text import drift_verdict
+from amiss.report.text import Summary, counted, percent, printable, short
+from amiss.storage.atomic import replacing
+from amiss.version import __version__
+
+_MOST_EVENTS_LISTED = 200
+
+
+def scan_page(view: ScanView, command: list[str]) -> str:
+    summary, listed = view.summary, {row["row"]: row for row in view.listed}
+    findings = [finding | listed.get(finding["row"], {}) for finding in summary["findings"][:MOST_FINDINGS]]
+    events = view.events.head(_MOST_EVENTS_LISTED).to_dicts()
+    charts = scan_charts(view)
+    return _page(
+        "scan.html",
+        charts,
+        learned=[name for name in charts if name.split()[0] not in ("scores", "columns", "map", "event")],
+        summary=summary,
+        command=command,
+        calm=summary["verdict"] == NOTHING_UNUSUAL,
+        findings=[finding for finding in findings if finding["is_anomaly"]],
+        listed=view.listed,
+        shown_events=summary.get("events", [])[:MOST_FINDINGS],
+        events=[event | {edge: plain_time(event[edge]) for edge in ("start", "end")} for event in events],
+    )
+
+
+def drift_page(summary: Summary, command: list[str]) -> str:
+    charts = {f"moved {place}": chart for place, chart in enumerate(drift_charts(summary).values())}
+    verdict = drift_verdict(summary).partition(": ")[2]
+    return _page("drift.html", charts, summary=summary, command=command, calm=not summary["drifted"], verdict=verdict)
+
+
+def evaluation_page(summary: Summary, command: list[str]) -> str:
+    content = {"summary": summary, "command": command, "calm": True, "results": best_first(summary)}
+    return _page("evaluation.html", evaluation_charts(summary), **content)
+
+
+def notebook_view(summary: Summary) -> str:
+    """Of a scan or a model: no script and no chart, so that it is small and any notebook shows it."""
+    return _templates().get_template("notebook.html").render(summary=summary)
+
+
+def write_page(page: str, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as file:
+        file.write(page.encode())
+
+
+def _page(template: str, charts: dict[str, Chart], **content: Any) -> str:
+    scripts = [files("amiss.report").joinpath("templates/page.js").read_text("utf-8")]
+    if charts:
+        scripts.insert(0, files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"))
+    hashes = " ".join(f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'" for script in scripts)
+    own = {"scripts": list(map(Markup, scripts)), "script_hashes": Markup(hashes), "version": __version__}
+    return _templates().get_template(template).render(charts=charts, **own, **content)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("amiss.report"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.globals |= {"say": phrases, "counted": counted}
+    environment.filters |= {"short": short, "percent": percent, "printable": printable, "number": "{:,}".format}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment

@@ -1,0 +1,80 @@
+"""The page's sentences, for a reader who must decide what to do."""
+
+import math
+import re
+from datetime import datetime
+from typing import Any
+
+from amiss.explaining.summary import NOTHING_UNUSUAL
+from amiss.report.text import Summary, counted, short
+
+_KINDS = {"outage": "Outage", "stuck": "Stuck sensor", "new group": "Not in the model"}
+
+
+def headline(summary: Summary) -> str:
+    if summary["verdict"] == NOTHING_UNUSUAL:
+        return "Nothing unusual"
+    count, noun = (summary["event_count"], "period") if summary["series"] else (summary["flagged"], "row")
+    return counted(count, f"unusual {noun}")
+
+
+def verdict_sentences(summary: Summary) -> str:
+    against = "the data known to be normal" if summary["reference"] else "the rest of the data"
+    flagged, rows, chance = summary["flagged"], summary["rows"], summary["expected_by_chance"]
+    by_chance = "fewer than one" if chance < 1 else f"about {chance:,.0f}"
+    if not flagged:
+        text = f"None of the {rows:,} rows stands out from {against}."
+    elif summary["verdict"] == NOTHING_UNUSUAL:
+        text = f"{flagged:,} of {rows:,} rows crossed the limit, which chance can explain: it gives {by_chance} on average."
+    else:
+        text = f"{flagged:,} of {rows:,} rows stand{'s' * (flagged == 1)} out from {against}; chance alone would give {by_chance}."
+        for worst in summary.get("events", [])[:1]:
+            text += f" The most unusual period is {period(worst, summary)}"
+            text += f", mainly in {short(worst['columns'][0], 60)}." if worst["columns"] else "."
+    return text
+
+
+def period(event: Summary, summary: Summary) -> str:
+    if summary["time"] is None:
+        first, last = event["start_row"], event["end_row"]
+        return f"row {first:,}" if first == last else f"rows {first:,} to {last:,}"
+    start, end = event["start"], event["end"]
+    if not isinstance(start, str) or not isinstance(end, str):
+        name = next(short(column["name"]) for column in summary["columns"] if column["role"] == "time")
+        return f"{name} {span(start, end)}"
+    return span(start, end)
+
+
+def span(start: Any, end: Any) -> str:
+    """Times are ISO text or plain numbers. The date is said once where both ends share it."""
+    if not isinstance(start, str) or not isinstance(end, str):
+        return " to ".join(dict.fromkeys(f"{time:.12g}" for time in (start, end) if time is not None))
+    first, last = (datetime.fromisoformat(time) for time in (start, end))
+    days = [f"{time.day} {time:%b %Y}" for time in (first, last)]
+    clocks = [f"{time:%H:%M:%S.%f}".rstrip("0").rstrip(".") for time in (first, last)]
+    if all(re.fullmatch(r"\d\d:\d\d:00", clock) for clock in clocks):
+        clocks = [clock[:5] for clock in clocks]
+    if clocks == ["00:00", "00:00"]:
+        return " to ".join(dict.fromkeys(days))
+    if days[0] == days[1]:
+        return f"{days[0]}, {' to '.join(dict.fromkeys(clocks))}"
+    return f"{days[0]}, {clocks[0]} to {days[1]}, {clocks[1]}"
+
+
+def rarity(p_value: float) -> str:
+    """How often a normal row scores this high."""
+    if p_value < 1e-6:
+        return "rarer than 1 in a million normal rows"
+    return (
+        "common in normal rows" if p_value > 0.2 else f"as rare as 1 in {float(f'{1 / p_value:.2g}'):,.0f} normal rows"
+    )
+
+
+def kind(event: Summary) -> str:
+    return _KINDS.get(event["kind"], "" if event["kind"] == "anomaly" else event["kind"].capitalize())
+
+
+def percent_along(at: float) -> float:
+    """Where to draw a value whose normal range runs from 0 to 1: the middle 40%, then ever more slowly outwards."""
+    inside = min(max(at, 0), 1)
+    return round(30 + 40 * inside + 27 * math.tanh((at - inside) * 40 / 27 / 2), 1)
