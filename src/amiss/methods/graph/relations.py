@@ -11,8 +11,9 @@ RELATED = 0.2
 """The least average correlation that joins series into a group."""
 
 _WINDOWS_SAMPLED = 100
-_USUAL_WINDOW = 60
-_FEWEST_WINDOWS = 8
+_SHORT_WINDOW, _USUAL_WINDOW = 10, 60
+# With fewer separate windows than this, the limit is set by luck.
+_FEWEST_WINDOWS = 30
 
 
 class Relations(NamedTuple):
@@ -27,7 +28,8 @@ def spread_evenly(ends: np.ndarray, most: int = _WINDOWS_SAMPLED) -> np.ndarray:
 
 def learn_relations(values: np.ndarray, ages: np.ndarray, window: int | None) -> Relations:
     """Without a `window`: the shortest that shows the relations nearly as well as any longer one."""
-    tried = [window or max(3, min(_USUAL_WINDOW, len(values) // _FEWEST_WINDOWS, (int(ages.max()) + 1) // 2))]
+    usual = min(_USUAL_WINDOW, max(_SHORT_WINDOW, len(values) // _FEWEST_WINDOWS))
+    tried = [window or max(3, min(usual, (int(ages.max()) + 1) // 2))]
     if (ages >= tried[0] - 1).sum() < 2:
         raise AmissError(f"The series is too short for windows of {tried[0]} rows. Lower the window.")
     while window is None and len(tried) < 4 and (ages >= 4 * tried[-1]).sum() >= 4 * tried[-1] * _FEWEST_WINDOWS:
