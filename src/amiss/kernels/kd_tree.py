@@ -1,7 +1,5 @@
 """Exact neighbour searches that never list a neighbourhood, so memory stays linear however dense the rows."""
 
-from typing import Any
-
 import numpy as np
 
 from amiss.kernels.compiling import kernel
@@ -11,7 +9,7 @@ from amiss.threads import in_parallel, pieces
 
 _LEAF = 4 * LANES
 _DEEPEST = 64
-_ROWS_PER_PIECE = 1024
+_PIECE = 1024
 
 
 class KdTree:
@@ -43,15 +41,17 @@ class KdTree:
 
     def nearest_two(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points × 2: the two nearest rows, and their squared distances. A missing second is at infinity."""
+        points, tree = self._checked(points), (self._boxes, self._open, self._tiles, self._members)
         found, squared = np.zeros((len(points), 2), np.intp), np.full((len(points), 2), np.inf)
-        self._for_each(_nearest_two, points, (found, squared))
+        in_parallel(lambda at: _nearest_two(*tree, points[at], found[at], squared[at]), pieces(len(points), _PIECE))
         return found, squared
 
-    def nth_within(self, points: np.ndarray, radius: float, n: int) -> np.ndarray:
-        """For each point, the nth row met within `radius`, or −1 where there are fewer."""
-        found = np.full(len(points), -1, np.intp)
-        self._for_each(_nth_within, points, (found,), _limit(radius), int(n))
-        return found
+    def has_within(self, points: np.ndarray, radius: float, count: int) -> np.ndarray:
+        """For each point, whether at least `count` rows lie within `radius`."""
+        points, tree = self._checked(points), (self._boxes, self._open, self._tiles)
+        wanted = np.full(len(points), count, np.intp)
+        in_parallel(lambda at: _count_down(*tree, points[at], _limit(radius), wanted[at]), pieces(len(points), _PIECE))
+        return wanted <= 0
 
     def components(self, radius: float) -> np.ndarray:
         """Numbers the groups of rows that steps of up to `radius` connect, in the order of their first rows."""
@@ -59,15 +59,10 @@ class KdTree:
         _flood(self._boxes, self._open.copy(), self._tiles, self._members, self.rows, _limit(radius), labels)
         return labels
 
-    def _for_each(self, search: Any, points: np.ndarray, outputs: tuple[np.ndarray, ...], *settings: float) -> None:
+    def _checked(self, points: np.ndarray) -> np.ndarray:
         if points.shape[1] != self.rows.shape[1]:
             raise ValueError(f"points of shape {points.shape} do not match rows of shape {self.rows.shape}")
-
-        def work(at: slice) -> None:
-            own = read_only(points[at].astype(np.float64, copy=False))
-            search(self._boxes, self._open, self._tiles, self._members, own, *settings, *(out[at] for out in outputs))
-
-        in_parallel(work, pieces(len(points), _ROWS_PER_PIECE))
+        return read_only(points.astype(np.float64, copy=False))
 
 
 def _limit(radius: float) -> float:
@@ -150,28 +145,16 @@ def _nearest_two(
 
 
 @kernel
-def _nth_within(
-    boxes: np.ndarray,
-    is_open: np.ndarray,
-    tiles: np.ndarray,
-    members: np.ndarray,
-    points: np.ndarray,
-    limit: float,
-    n: int,
-    found: np.ndarray,
+def _count_down(
+    boxes: np.ndarray, is_open: np.ndarray, tiles: np.ndarray, points: np.ndarray, limit: float, wanted: np.ndarray
 ) -> None:
     nodes, gaps, squared = np.zeros(_DEEPEST, np.intp), np.zeros(_DEEPEST), np.zeros(_LEAF)
     for p in range(len(points)):
-        point, nodes[0], gaps[0], depth, wanted = points[p], 1, 0.0, np.intp(1), n
-        while depth and wanted:
+        point, nodes[0], gaps[0], depth = points[p], 1, 0.0, np.intp(1)
+        while depth and wanted[p] > 0:
             leaf, depth = _next_leaf(boxes, is_open, point, limit, nodes, gaps, depth)
-            if leaf < 0 or not _measure(tiles, leaf, point, limit, squared):
-                continue
-            for i in range(_LEAF):
-                wanted -= squared[i] < limit
-                if not wanted:
-                    found[p] = members[leaf, i]
-                    break
+            if leaf >= 0:
+                wanted[p] -= _measure(tiles, leaf, point, limit, squared)
 
 
 @kernel

@@ -7,12 +7,15 @@ from amiss.block import Block
 from amiss.errors import require_count, require_number
 from amiss.folds import sample_rows
 from amiss.kernels.kd_tree import KdTree
+from amiss.kernels.nearest import nearest
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.geometry import pairwise_squared
 
 NOISE = -1
 
 _MOST_ROWS = 10_000
+# With more features than this, a tree over a modest number of rows skips too little to beat measuring them all.
+_FEW_FEATURES = 8
 _PROBES = 400
 _CORE_SHARE = 0.9
 _MIN_SAMPLES = 5
@@ -53,18 +56,16 @@ class DBSCAN(Method):
         sample = sample_rows(len(block), self.most_rows, rng)
         rows = block.values[sample]
         self._choose_parameters(rows, block.known_normal, rng)
-        core = KdTree(rows).nth_within(rows, self.eps_, self.min_samples_) >= 0
+        core = KdTree(rows).has_within(rows, self.eps_, self.min_samples_)
         self.core_sample_indices_ = sample[core]
         # Without any core row all are noise, and the distance to the nearest other row still ranks them.
         self.anchors_ = rows[core] if core.any() else rows
         self._tree = KdTree(self.anchors_)
         self.anchor_labels_ = self._tree.components(self.eps_) if core.any() else np.full(len(rows), NOISE, np.int32)
-        if len(sample) < len(block):
-            reached = self._tree.nth_within(block.values, self.eps_, 1)
-            self.labels_ = np.where(reached >= 0, self.anchor_labels_[reached], NOISE)
-        else:
-            self.labels_ = np.zeros(len(rows), np.int32)
-            self.labels_[core], self.labels_[~core] = self.anchor_labels_[: core.sum()], self._judge(rows[~core])[2]
+        self.labels_ = np.full(len(block), NOISE, np.int32)
+        self.labels_[self.core_sample_indices_] = self.anchor_labels_[: core.sum()]
+        others = self.labels_ == NOISE
+        self.labels_[others] = self._judge(block.values[others])[1]
 
     def _choose_parameters(self, rows: np.ndarray, known_normal: bool, rng: np.random.Generator) -> None:
         usual = _MIN_SAMPLES
@@ -83,25 +84,28 @@ class DBSCAN(Method):
         # A little more, so that rounding decides for no row that lies at this very distance.
         self.eps_ = float(np.sqrt(needed) * (1 + 1e-6))
 
-    def _judge(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's score, the anchor that it is measured against, and its cluster."""
-        found, squared = self._tree.nearest_two(rows)
-        labels = np.where(squared[:, 0] <= self.eps_**2, self.anchor_labels_[found[:, 0]], NOISE)
-        itself = squared[:, 0] == 0
-        next_one = np.minimum(np.sqrt(squared[:, 1]), np.where(labels == NOISE, 1e150, self.eps_))
-        scores = np.where(itself, next_one, np.sqrt(squared[:, 0]))
-        return scores, np.where(itself, found[:, 1], found[:, 0]), labels
+    def _judge(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's score and cluster."""
+        if len(self.anchors_) <= _MOST_ROWS and rows.shape[1] > _FEW_FEATURES:
+            anchor, squared, next_squared = nearest(rows.astype(np.float64, copy=False), self.anchors_)
+        else:
+            found, both = self._tree.nearest_two(rows)
+            anchor, (squared, next_squared) = found[:, 0], both.T
+        labels = np.where(squared <= self.eps_**2, self.anchor_labels_[anchor], NOISE)
+        next_squared = np.minimum(next_squared, np.where(labels == NOISE, 1e300, self.eps_**2))
+        return np.sqrt(np.where(squared == 0, next_squared, squared)), labels
 
     def score_block(self, block: Block, state: State) -> Scored:
-        scores, _, labels = self._judge(block.values)
+        scores, labels = self._judge(block.values)
         return Scored(scores, state, {"cluster": labels})
 
     def explain_block(self, block: Block) -> Explained:
-        anchors = self.anchors_[self._judge(block.values)[1]]
+        found, squared = self._tree.nearest_two(block.values)
+        anchors = self.anchors_[np.where(squared[:, 0] == 0, found[:, 1], found[:, 0])]
         return Explained((block.values - anchors) ** 2, anchors)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._judge(self.fitted_input(X).values)[2]
+        return self._judge(self.fitted_input(X).values)[1]
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -65,6 +65,8 @@ class SOM(Method):
         rows = block.values[sample_rows(len(block), _MOST_ROWS, rng)]
         self.grid_ = self._checked_grid(len(rows))
         require_count("epochs", self.epochs)
+        if not isinstance(self.robust, bool):
+            raise AmissError(f"robust cannot be {self.robust!r}. Give True or False.")
         usual = _SIGMA_OF_NORMAL if block.known_normal else max(1, _SIGMA_WITHIN * max(self.grid_))
         last = usual if self.sigma is None else self.sigma
         require_number("sigma", last, least=0.01)

@@ -1,0 +1,127 @@
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from amiss import progress
+from amiss.columns.recording import Recording
+from amiss.errors import AmissError, unknown
+from amiss.evaluation.inputs import named_as, read_inputs
+from amiss.evaluation.labels import Truth, truth_of
+from amiss.evaluation.measures import event_measures, flag_measures, labelled_events, ranking_measures
+from amiss.explaining.reading import describe_reading
+from amiss.findings import Findings
+from amiss.fitting import Training
+from amiss.methods.choosing import needs_series, new_method
+from amiss.methods.contract import Method
+from amiss.methods.names import METHOD_NAMES, TABLE_METHODS
+from amiss.reading.table import ReadOptions
+from amiss.scanning import scan
+from amiss.settings import Settings
+
+Methods = str | Method | Sequence[str | Method] | None
+
+_SHARES = ("roc_auc", "average_precision", "precision", "recall", "false_alarm_rate")
+_MEASURES = {**dict.fromkeys(_SHARES, pl.Float64), "flagged": pl.Int64, "seconds": pl.Float64}
+_EVENT_MEASURES = {"events": pl.Int64, "events_caught": pl.Int64, "delay": pl.Float64}
+
+
+def evaluate(data: Any, label: Any, **keywords: Any) -> pl.DataFrame:
+    """How well each method finds the rows that `label` calls anomalous: a table with a row for each method.
+
+    `label` is a column's name, or an array. `normal` names the normal label where no convention tells.
+    `methods` (or `method`) are names or instances; by default, all that suit the data. A method that cannot run has
+    nulls and a `problem`. The other keywords, such as `reference`, are those of `scan`.
+    """
+    summary = compare(data, label, **keywords)
+    measures = _MEASURES | (_EVENT_MEASURES if summary["series"] else {})
+    return pl.DataFrame(summary["methods"], {"method": pl.String, **measures, "problem": pl.String})
+
+
+def compare(
+    data: Any,
+    label: Any,
+    *,
+    normal: Any = None,
+    reference: Any = None,
+    methods: Methods = None,
+    method: Methods = None,
+    parameters: Mapping[str, Any] | None = None,
+    walk_forward: int | None = None,
+    sliding: int | None = None,
+    **keywords: Any,
+) -> dict[str, Any]:
+    """`evaluate` as plain data, with precision-recall curves: what `amiss evaluate --json` prints."""
+    chosen = [*_listed(methods), *_listed(method)]
+    with progress.task("Reading"):
+        table, reference, labels, hidden = read_inputs(data, label, reference, ReadOptions.taken_from(keywords))
+    truth = truth_of(labels, normal)
+    keywords["ignore"] = [*Settings.from_keywords(keywords).ignore, *hidden]
+    in_order = walk_forward is not None or (bool(chosen) and all(map(needs_series, chosen)))
+    schema = Training.on(table if reference is None else reference, "auto", None, keywords, in_order).schema
+    for column in schema.columns:
+        if column.name in hidden and column.role != "ignored":
+            raise AmissError(f"{column.name!r} cannot be both the label and the {column.role}. Name two columns.")
+        if column.name in hidden:
+            column.role, column.reason = "label", "as asked"
+    chosen = chosen or list(METHOD_NAMES if schema.series else TABLE_METHODS)
+    table = named_as(table, schema.learned_types)
+    recording = schema.recording(table)
+    events = labelled_events(truth.anomalous, _runs(recording, truth.labelled)) if schema.series else None
+    keywords |= {"reference": reference, "walk_forward": walk_forward, "sliding": sliding}
+    results, rate = [], None
+    with progress.task("Comparing methods", len(chosen)) as advance:
+        for each, own in zip(chosen, _shared_out(parameters or {}, chosen, schema.series), strict=True):
+            result: dict[str, Any] = {"method": str(each), "problem": None}
+            start = time.perf_counter()
+            try:
+                found = scan(table, method=each, parameters=own, **keywords)
+                result |= _measured(found, truth, events, pooled=bool(schema.by or walk_forward))
+                result["seconds"], rate = time.perf_counter() - start, found.model.false_alarm_rate
+            except (AmissError, MemoryError) as error:
+                result["problem"] = str(error) if isinstance(error, AmissError) else "It does not fit in memory."
+            results.append(result)
+            advance(1)
+    if rate is None:
+        raise AmissError(results[0]["problem"])
+    return describe_reading(recording, schema) | {
+        "label": labels.name if isinstance(label, str | int) else None,
+        "normal": truth.normal,
+        "labelled": int(truth.labelled.sum()),
+        "anomalies": int(truth.anomalous.sum()),
+        "reference": reference is not None or walk_forward is not None,
+        "false_alarm_rate": rate,
+        "methods": results,
+    }
+
+
+def _listed(methods: Methods) -> list[str | Method]:
+    if isinstance(methods, str):
+        return [name.strip() for name in methods.split(",")]
+    return [methods] if isinstance(methods, Method) else list(methods or ())
+
+
+def _shared_out(parameters: Mapping[str, Any], methods: list[str | Method], series: bool) -> list[dict[str, Any]]:
+    """Each parameter goes to the methods that have it."""
+    taken = [new_method(method, {}, series=series, seed=0).get_params() for method in methods]
+    known = {name for names in taken for name in names}
+    for name in parameters.keys() - known:
+        raise unknown("parameter", name, sorted(known))
+    return [{name: value for name, value in parameters.items() if name in names} for names in taken]
+
+
+def _runs(recording: Recording, labelled: np.ndarray) -> list[np.ndarray]:
+    """The labelled rows of each group in each recording."""
+    groups = [rows[labelled[rows]] for rows in recording.rows_by_group().values()]
+    return [run for rows in groups for run in np.split(rows, rows.searchsorted(recording.table.first_rows))]
+
+
+def _measured(found: Findings, truth: Truth, events: list[np.ndarray] | None, pooled: bool) -> dict[str, Any]:
+    """`pooled`: several models gave the scores, each on its own scale, so p-values lead the ranking."""
+    rows, anomalous = found.rows, truth.anomalous[truth.labelled]
+    order = pl.struct(-pl.col("p_value"), "score").rank("dense").cast(pl.Float64) if pooled else pl.col("score")
+    scores, flags = rows.select(order).to_series().to_numpy(), rows["is_anomaly"].to_numpy()
+    measures = ranking_measures(scores[truth.labelled], anomalous) | flag_measures(flags[truth.labelled], anomalous)
+    return measures if events is None else measures | event_measures(flags, events)
