@@ -7,3 +7,6 @@ DEVICES = ("auto", "cpu", "gpu")
 
 RATE_WITH_REFERENCE = 0.01
 RATE_WITHOUT_REFERENCE = 0.001
+
+# Rows that a change must last before an adapting stream takes it as normal.
+ACCEPT_AFTER = 200

@@ -1,5 +1,7 @@
 """Where a series starts afresh: at its first row, after a step back in time, and after a gap."""
 
+from typing import Any
+
 import numpy as np
 
 NO_TIME = np.iinfo(np.int64).min
@@ -25,7 +27,11 @@ def usual_step(times: np.ndarray) -> int:
 def breaks(times: np.ndarray, step: int, previous: int = NO_TIME) -> np.ndarray:
     """Which rows come after a step back or a gap. `previous` is the time before the first, if any."""
     steps = np.diff(times, prepend=times[0] if previous == NO_TIME else previous)
-    return (steps < 0) | ((steps > GAP_STEPS * step) & (step > 0))
+    return is_break(steps, step)
+
+
+def is_break(since_last: Any, step: int) -> Any:
+    return (since_last < 0) | ((since_last > GAP_STEPS * step) & (step > 0))
 
 
 def rows_since_start(starts: np.ndarray) -> np.ndarray:

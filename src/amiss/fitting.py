@@ -54,30 +54,41 @@ class Training:
     ) -> Self:
         reading = ReadOptions.taken_from(keywords)
         settings = Settings.from_keywords(keywords)
-        in_order = needs_series(method) or in_order or settings.window is not None
-        if in_order and settings.time is False:
-            raise AmissError("That method or window needs a series. Leave out --no-time (time=False).")
+        in_order = wants_series(method, settings) or in_order
         with progress.task("Reading"):
             table = read_table(data, reading)
             schema = survey(table, settings, needs_series=in_order)
+        return cls.of(schema.recording(table), schema, settings, method, parameters)
+
+    @classmethod
+    def of(
+        cls,
+        recording: Recording,
+        schema: Schema,
+        settings: Settings,
+        method: str | Method,
+        parameters: Mapping[str, Any] | None,
+    ) -> Self:
         if not schema.features:
             raise AmissError(
-                f"No column of {table.name} can be scored. `amiss inspect` says why; --columns overrules it."
+                f"No column of {recording.table.name} can be scored. `amiss inspect` says why; --columns overrules it."
             )
-        return cls(schema.recording(table), schema, settings, _method(method, parameters, schema, settings))
+        return cls(recording, schema, settings, _method(method, parameters, schema, settings))
 
     def model(self, *, known_normal: bool) -> Model:
+        return self.model_of(self.scorers(known_normal), known_normal)
+
+    def scorers(self, known_normal: bool) -> dict[str, Scorer | None]:
         groups = self.recording.rows_by_group()
         with progress.task("Fitting", len(groups) if len(groups) > 1 else None) as advance:
-            scorers = in_parallel(self.trainer(known_normal, advance), groups.values())
-        return self.model_of(dict(zip(groups, scorers, strict=True)), known_normal)
+            return dict(zip(groups, in_parallel(self.trainer(known_normal, advance), groups.values()), strict=True))
 
     def trainer(self, known_normal: bool, advance: progress.Advance) -> Callable[[np.ndarray], Scorer | None]:
         def train_on(rows: np.ndarray) -> Scorer | None:
             try:
                 return train(self.recording, rows, self.schema, self.settings, self.method, known_normal)
             except TooFewRowsError:
-                if len(rows) == len(self.recording):
+                if len(rows) == len(self.recording) and self.schema.by is None:
                     raise
                 return None
             finally:
@@ -90,6 +101,13 @@ class Training:
             raise TooFewRowsError("Every group or block has too few rows to learn from. Use fewer, or give more.")
         default = RATE_WITH_REFERENCE if known_normal else RATE_WITHOUT_REFERENCE
         return Model(self.schema, self.settings, scorers, self.settings.false_alarm_rate or default, known_normal)
+
+
+def wants_series(method: str | Method, settings: Settings) -> bool:
+    wanted = needs_series(method) or settings.window is not None
+    if wanted and settings.time is False:
+        raise AmissError("That method or window needs a series. Leave out --no-time (time=False).")
+    return wanted
 
 
 def _method(asked: str | Method, parameters: Mapping[str, Any] | None, schema: Schema, settings: Settings) -> Method:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from amiss import progress
+from amiss.choices import ACCEPT_AFTER
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Schema
 from amiss.drift import Drift, measure_drift
@@ -22,6 +23,7 @@ from amiss.scoring.blocks import BlockScanner
 from amiss.scoring.scorer import Scorer
 from amiss.settings import Settings, checked_rate
 from amiss.storage import archive
+from amiss.streaming.stream import Stream
 
 
 @dataclass(repr=False, eq=False)
@@ -58,6 +60,12 @@ class Model(Saveable):
     def drift(self, data: Any, **reading: Any) -> Drift:
         """Does this model still suit `data`?"""
         return measure_drift([self.scanner().scan(self._read(data, reading))], self.schema)
+
+    def stream(
+        self, adapt: bool = False, *, accept_after: int = ACCEPT_AFTER, false_alarm_rate: float | None = None
+    ) -> Stream:
+        """For rows as they arrive. With `adapt`, normal follows slow change, and any that lasts `accept_after` rows."""
+        return Stream(self, adapt, accept_after, false_alarm_rate)
 
     def scanner(self, false_alarm_rate: float | None = None) -> BlockScanner:
         rate = self.false_alarm_rate if false_alarm_rate is None else checked_rate(false_alarm_rate)

@@ -7,17 +7,19 @@ import typer
 
 from amiss.cli.demo import demo
 from amiss.cli.drift import drift
+from amiss.cli.evaluate import evaluate
 from amiss.cli.fit import fit
 from amiss.cli.inspect import inspect
 from amiss.cli.scan import scan
 from amiss.cli.terminal import notify
+from amiss.cli.watch import watch
 from amiss.errors import AmissError
 from amiss.version import __version__
 
 app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (demo, scan, fit, drift, inspect):
+for command in (demo, scan, fit, watch, drift, evaluate, inspect):
     # Further files after --reference arrive as extra arguments.
-    app.command(context_settings={"allow_extra_args": command in (scan, drift)})(command)
+    app.command(context_settings={"allow_extra_args": command in (scan, drift, evaluate)})(command)
 
 
 @app.callback(invoke_without_command=True)

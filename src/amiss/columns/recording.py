@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,13 @@ class Recording:
 
     def __len__(self) -> int:
         return len(self.table)
+
+    def __getitem__(self, rows: slice) -> "Recording":
+        table = self.table
+        lines = None if table.lines is None else table.lines[rows]
+        part = replace(table, content=table.content[rows], lines=lines, first_rows=(), problems=[])
+        time, groups = (None if series is None else series[rows] for series in (self.time, self.groups))
+        return Recording(part, [column[rows] for column in self.columns], time, groups)
 
     def cells(self, rows: np.ndarray) -> np.ndarray:
         """Columns × rows, float64. `rows` must be rising."""

@@ -13,8 +13,8 @@ from amiss.scoring.scan import Scan
 from amiss.scoring.stretch import Stretch
 from amiss.threads import pieces
 
-# An event outlasts a lull as long as its own count of flagged rows, within these bounds.
-SHORTEST_LULL, LONGEST_LULL = 5, 50
+# An event outlasts a lull twice as long as its own count of flagged rows, within these bounds.
+SHORTEST_LULL, LONGEST_LULL = 10, 50
 _WARNING_LULL = 10
 _CELLS_PER_PIECE = 1 << 21
 _LONG_AGO = -(1 << 60)
@@ -68,7 +68,7 @@ def _follow(track: _Track, scan: Scan, stretch: Stretch, at: slice) -> Iterator[
     def ended_by(position: int) -> Iterator[Change]:
         if track.event is None:
             return
-        lull = min(max(track.event.flagged, SHORTEST_LULL), LONGEST_LULL)
+        lull = min(max(2 * track.event.flagged, SHORTEST_LULL), LONGEST_LULL)
         following = fresh.searchsorted(track.last_flag, "right")
         end = min([track.last_flag + lull + 1, *fresh[following : following + 1]])
         if end <= position:

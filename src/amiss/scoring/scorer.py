@@ -35,10 +35,14 @@ class Scorer(Saveable):
     training_rows: int
     fitted_rows: int
     """Fewer than `training_rows` where a sample was enough."""
+    leeway: float = 1.0
+    """How many times further above the lowest normal score a row may go; more than 1 only after adapting."""
 
     def judge(self, cells: np.ndarray, times: np.ndarray | None, starts: np.ndarray | None, state: State) -> Judged:
         block, oddities = self.encoder.encode(cells, times, starts)
         scores, state, extras = self.method.score_block(block, state)
+        if self.leeway != 1:
+            scores = self.calibration.knots[0] + (scores - self.calibration.knots[0]) / self.leeway
         if oddities is not None:
             scores = self.surprises.raised(scores, oddities)
         if self.warning is not None:

@@ -1,3 +1,4 @@
+import glob
 import os
 import secrets
 import shutil
@@ -14,7 +15,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is completely written."""
     target = Path(os.path.realpath(path))
     check_writable(path)
-    draft = target.with_name(f".amiss-{secrets.token_hex(6)}.part")
+    draft = target.with_name(f"{_draft_prefix(target)}{secrets.token_hex(6)}.part")
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -28,6 +29,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise AmissError(f"Cannot write {str(path)!r}: {cause}. Free some space or choose another place.") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: str | os.PathLike[str]) -> None:
+    """Those that killed processes left. Only for a caller that is the one writer of `path`."""
+    target = Path(os.path.realpath(path))
+    for draft in target.parent.glob(f"{glob.escape(_draft_prefix(target))}*.part"):
+        draft.unlink()
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".{target.name[:50]}.amiss-"
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

@@ -1,0 +1,61 @@
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import amiss
+from amiss.choices import ACCEPT_AFTER
+from amiss.cli import options
+from amiss.cli.terminal import notify
+from amiss.errors import AmissError
+
+
+@options.with_options(options.reading)
+def watch(
+    keywords: options.Keywords,
+    model_path: Annotated[Path, Option("--model", metavar="M.amiss", help="The saved model.")],
+    file: Annotated[str, Argument(metavar="[FILE]", help="CSV or JSON Lines to follow; by default stdin.")] = "-",
+    state: Annotated[Path | None, Option(metavar="F", help="A checkpoint, to go on from after a restart.")] = None,
+    out: Annotated[Path | None, Option(metavar="F", help="Append the alerts here, not to stdout.")] = None,
+    every_row: Annotated[bool, Option("--all", help="Write every row, flagged or not.")] = False,
+    follow: Annotated[bool, Option(help="Wait for more at the end of FILE.")] = True,
+    false_alarm_rate: Annotated[float | None, Option(metavar="R", help="In place of the model's.")] = None,
+    adapt: Annotated[bool, Option("--adapt", help="Let normal follow slow or lasting change.")] = False,
+    accept_after: Annotated[int, Option(metavar="ROWS", help="Adapting, accept what lasts so long.")] = ACCEPT_AFTER,
+    save_model: Annotated[Path | None, Option(metavar="M.amiss", help="Save the adapted model at the end.")] = None,
+) -> None:
+    """Judge rows as they arrive, and write alerts as JSON Lines."""
+    stopping = threading.Event()
+    before = {number: signal.signal(number, lambda *_: stopping.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    from amiss.streaming.stream import Stream
+    from amiss.watching.checkpoint import Checkpoint, held
+    from amiss.watching.following import FileFeed
+    from amiss.watching.pipe import PipeFeed
+    from amiss.watching.watcher import Watcher
+
+    try:
+        options.check_outputs([state, out, save_model], [file, model_path])
+        model = amiss.load(model_path)
+        with held(state):
+            checkpoint = Checkpoint.open(state, model)
+            stream = Stream(model, adapt, accept_after, false_alarm_rate, checkpoint.stream)
+            feed: FileFeed | PipeFeed
+            if file != "-" and Path(file).is_file():
+                feed = FileFeed(Path(file), checkpoint.position, follow, notify)
+            else:
+                feed = PipeFeed(sys.stdin.fileno() if file == "-" else os.open(file, os.O_RDONLY), notify)
+            reading = model.read_options(keywords)
+            Watcher(model, stream, feed, reading, checkpoint, state, out, every_row, notify).run(stopping.is_set)
+        if save_model:
+            stream.model.save(save_model)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise AmissError(f"Cannot use {error.filename or file!r}: {error.strerror}. Check the path.") from error
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,31 @@
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from amiss import progress
+from amiss.reading.blocks import read_blocks, size_on_disk
+from amiss.reading.table import ReadOptions
+from amiss.scoring.blocks import BlockScanner
+from amiss.scoring.scan import Scan
+
+# Unpacked. A table takes a few times its size on disk while it is read and scanned whole.
+LARGEST_IN_MEMORY = 250 << 20
+
+
+def is_large(data: Any) -> bool:
+    return (size_on_disk(data) or 0) > LARGEST_IN_MEMORY
+
+
+@dataclass
+class ScannedBlocks:
+    """Reads and scans the input anew each time that it is iterated."""
+
+    data: Any
+    options: ReadOptions
+    new_scanner: Callable[[], BlockScanner]
+
+    def __iter__(self) -> Iterator[Scan]:
+        scanner = self.new_scanner()
+        with progress.task("Scanning in blocks"):
+            for table in read_blocks(self.data, self.options):
+                yield scanner.scan(scanner.schema.recording(table))

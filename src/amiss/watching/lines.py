@@ -1,0 +1,44 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from amiss.saveable import Saveable
+
+LONGEST_LINE = 1 << 20
+BLOCK_BYTES = 8 << 20
+
+Notify = Callable[[str], None]
+
+
+class Lines(NamedTuple):
+    data: bytes
+    """Whole lines; none while nothing has arrived."""
+    first: int
+    """The number of the first, from 1."""
+
+
+@dataclass
+class LineCounter(Saveable):
+    """Cuts arriving bytes at the last line end, and refuses to wait for ever on one line."""
+
+    line: int = 1
+    skipping: bool = False
+
+    def take(self, data: bytes, at_end: bool, notify: Notify) -> tuple[Lines, int]:
+        """The whole lines at the start of `data`, and how many of its bytes are done with."""
+        first_end = data.find(b"\n")
+        if self.skipping or (len(data) if first_end < 0 else first_end) > LONGEST_LINE:
+            if not self.skipping:
+                notify(f"line {self.line} is longer than {LONGEST_LINE >> 20} MB; skipped")
+            self.skipping = first_end < 0
+            self.line += not self.skipping
+            return Lines(b"", self.line), len(data) if self.skipping else first_end + 1
+        used = 0
+        while (end := data.rfind(b"\n", used, used + LONGEST_LINE + 1)) >= 0:
+            used = end + 1
+        whole = data[:used]
+        if at_end and data and not used:
+            whole, used = data + b"\n", len(data)
+        lines = Lines(whole, self.line)
+        self.line += whole.count(b"\n")
+        return lines, used

@@ -1,0 +1,94 @@
+"""Inputs read in blocks. The limits are lowered, so that small files count as large."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import amiss
+from amiss.large import sampling, source
+from amiss.reading import blocks
+from amiss.samples import faulty_orders, normal_orders
+from tests.scoring.test_series import changed, machines, series
+
+
+@pytest.fixture
+def in_blocks(monkeypatch):
+    def lower_the_limits():
+        monkeypatch.setattr(source, "LARGEST_IN_MEMORY", 0)
+        monkeypatch.setattr(blocks, "BLOCK_BYTES", 20_000)
+        monkeypatch.setattr(sampling, "sample_size", lambda columns: 3000)
+
+    return lower_the_limits
+
+
+def written(table, path):
+    table.write_csv(path) if path.suffix == ".csv" else table.write_parquet(path, row_group_size=300)
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    ("normal", "today"),
+    [
+        (normal_orders, faulty_orders),
+        (lambda: series(1500), lambda: changed(series(3000, 1), "c", slice(900, 1600), 5 + np.arange(700) % 3)),
+        (lambda: machines(0, "PQ"), lambda: changed(machines(3, "PQR"), "b", slice(600, 700), 9 + np.arange(100) % 5)),
+    ],
+)
+def test_blocks_give_the_findings_of_the_whole(tmp_path, in_blocks, suffix, normal, today):
+    model, path = amiss.fit(normal()), written(today(), tmp_path / f"today.{suffix}")
+    whole = model.scan(path)
+    whole.write(tmp_path / "whole.parquet")
+    drift = model.drift(path)
+    in_blocks()
+    found = model.scan(path)
+    summary = found.summary(write_to=tmp_path / "blocks.parquet")
+    assert len(list(found._blocks)) > 3
+    assert_frame_equal(pl.read_parquet(tmp_path / "blocks.parquet"), pl.read_parquet(tmp_path / "whole.parquet"))
+    assert_frame_equal(found.top(7), whole.top(7))
+    assert_frame_equal(found.explain([1500, 3]), whole.explain([1500, 3]))
+    for key in ("rows", "flagged", "verdict", "time", "event_count"):
+        assert summary.get(key) == whole.summary().get(key)
+    assert [f["row"] for f in summary["findings"]] == [f["row"] for f in whole.summary()["findings"]]
+    assert (model.drift(path).columns, model.drift(path).p_value) == (drift.columns, pytest.approx(drift.p_value))
+    if model.schema.series:
+        assert_frame_equal(found.events, whole.events)
+
+
+def test_the_sample_comes_from_all_over_and_has_every_category(tmp_path, in_blocks):
+    table = normal_orders(20_000).sort("amount")
+    table[19_000, "region"], table[18_000, "weight_kg"] = "island", None
+    path = written(table, tmp_path / "normal.csv")
+    in_blocks()
+    model = amiss.fit(path, method=amiss.KMeans(1))
+    facts = model.summary()["method"]
+    assert 3000 <= facts["training_rows"] <= 3002
+    assert facts["learned"]["centres"][0]["amount"] == pytest.approx(table["amount"].mean(), rel=0.05)
+    assert not model.scan(table[[18_000, 19_000]]).top(2)["reason"].str.contains("never").any()
+    assert amiss.fit(path, method=amiss.KMeans(1)).summary() == model.summary()
+
+
+def test_a_series_is_sampled_in_stretches(tmp_path, in_blocks):
+    path = written(series(20_000), tmp_path / "normal.csv")
+    in_blocks()
+    sample, schema = sampling.sample_table(
+        blocks.read_blocks(path, blocks.ReadOptions()), amiss.settings.Settings(), False
+    )
+    jumps = (sample.frame()["at"].diff().dt.total_minutes().fill_null(0) != 1).arg_true()
+    assert (schema.series, len(sample)) == (True, 3000)
+    assert tuple(jumps) == sample.first_rows
+    assert 4 <= len(jumps) <= 11
+
+
+def test_a_folder_through_the_command_line(tmp_path, in_blocks, cli):
+    (tmp_path / "days").mkdir()
+    for day in range(4):
+        written(faulty_orders() if day == 3 else normal_orders(seed=day + 3), tmp_path / "days" / f"{day}.parquet")
+    in_blocks()
+    summary = json.loads(cli("scan", "days", "--out", "rows.csv", "--json").out)
+    assert summary["rows"] == len(pl.read_csv("rows.csv")) == 8000
+    assert 6211 in [finding["row"] for finding in summary["findings"]]
+    assert "sample of" in cli("scan", "days/*.parquet").out

@@ -1,0 +1,144 @@
+import json
+import multiprocessing
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+from subprocess import PIPE
+
+import numpy as np
+import polars as pl
+import pytest
+
+import amiss
+from amiss.cli import main
+from amiss.samples import faulty_orders, normal_orders
+from tests.watching.watches import alerts, lines_in, prepare, start, wait_for
+
+
+@pytest.fixture
+def lines(cli):
+    return prepare()
+
+
+def unbroken(cli, lines, *options):
+    Path("whole.csv").write_bytes(b"".join(lines))
+    return alerts(cli("watch", "whole.csv", "--model", "m.amiss", "--no-follow", *options).out)
+
+
+def test_a_series_gives_the_events_of_a_scan(cli, lines):
+    written, events = unbroken(cli, lines), amiss.load("m.amiss").scan("whole.csv").events
+    assert [alert["type"] for alert in written] == ["event_start", "event_end"] * len(events)
+    ends = [(alert["start_row"], alert["end_row"], alert["reason"]) for alert in written[1::2]]
+    assert ends == events.select("start_row", "end_row", "reason").rows()
+    assert len(events) >= 10
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_csv, pl.DataFrame.write_ndjson])
+def test_a_table_gives_its_flagged_rows_and_goes_on_after_a_bad_line(cli, write):
+    model = amiss.fit(normal_orders())
+    model.save("m.amiss")
+    good = write(faulty_orders()).encode().splitlines(keepends=True)
+    Path("today").write_bytes(b"".join([*good[:9], b"\xff garbage\n", *good[9:]]))
+    ran = cli("watch", "today", "--model", "m.amiss", "--no-follow")
+    assert [alert["row"] for alert in alerts(ran.out)] == model.scan(faulty_orders()).rows[
+        "is_anomaly"
+    ].arg_true().to_list()
+    assert all(alert["reason"] for alert in alerts(ran.out))
+    assert (ran.status, ran.err.count("\n"), "line 10" in ran.err) == (0, 1, True)
+    assert len(alerts(cli("watch", "today", "--model", "m.amiss", "--no-follow", "--all").out)) == 2000
+
+
+def test_a_state_of_another_model_is_refused(cli, lines):
+    unbroken(cli, lines, "--state", "s")
+    amiss.fit(normal_orders(100)).save("m.amiss")
+    ran = cli("watch", "whole.csv", "--model", "m.amiss", "--state", "s")
+    assert (ran.status, "another model" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, "closed pipe"])
+def test_a_lone_row_is_answered_at_once_and_the_watch_ends_cleanly(cli, lines, ending):
+    with start("--all", "--state", "s", stdin=PIPE, stdout=PIPE, stderr=PIPE, bufsize=0) as watch:
+        watch.stdin.write(lines[0] + lines[1])
+        assert json.loads(watch.stdout.readline())["row"] == 0
+        assert "Another watch" in cli("watch", "--model", "m.amiss", "--state", "s").err
+        if ending == "closed pipe":
+            watch.stdout.close()
+            watch.stdin.write(lines[2])
+        else:
+            watch.send_signal(ending)
+        assert (watch.wait(30), watch.stderr.read()) == (0, b"")
+
+
+def watch_until_killed(folder):
+    import os
+
+    from amiss.watching import watcher
+
+    os.chdir(folder)
+    watcher._CHECKPOINT_SECONDS = 0.03
+    main(["watch", "log.csv", "--model", "m.amiss", "--state", "s", "--out", "alerts.jsonl", "--all", "--adapt"])
+
+
+@pytest.mark.xdist_group("kills")
+def test_fifty_kills_while_a_file_grows_give_the_alerts_of_an_unbroken_run(cli, lines):
+    rng, content = np.random.default_rng(0), b"".join(lines)
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["amiss.watching.watcher", "amiss.cli", __name__])
+    with Path("log.csv").open("wb", buffering=0) as log:
+        for share in np.array_split(np.frombuffer(content, np.uint8), 50):
+            watch = context.Process(target=watch_until_killed, args=(Path.cwd(),))
+            watch.start()
+            first, *rest = np.array_split(share, 4)
+            written = lines_in("alerts.jsonl")
+            log.write(first.tobytes())
+            if rng.random() < 0.7:  # otherwise it dies while starting up
+                wait_for(lambda: lines_in("alerts.jsonl") > written)  # noqa: B023
+            for part in rest:
+                log.write(part.tobytes())
+                time.sleep(rng.random() * 0.03)
+            watch.kill()
+            watch.join()
+    cli(
+        "watch",
+        "log.csv",
+        "--model",
+        "m.amiss",
+        "--state",
+        "s",
+        "--out",
+        "alerts.jsonl",
+        "--all",
+        "--adapt",
+        "--no-follow",
+    )
+    assert alerts(Path("alerts.jsonl").read_text()) == unbroken(cli, lines, "--all", "--adapt", "--state", "other")
+    assert not list(Path().glob(".*part"))
+
+
+def test_through_a_real_broker(cli, lines, program):
+    broker, subscribe, publish = (program(f"mosquitto{name}", "/usr/sbin") for name in ("", "_sub", "_pub"))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    Path("broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nlog_type subscribe\n")
+    topic = ["-h", "127.0.0.1", "-p", str(port), "-t", "pump"]
+    expected = unbroken(cli, lines[:701])
+    messages = pl.read_csv("whole.csv").write_ndjson().encode()
+
+    def listening():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen([broker, "-c", "broker.conf"], stderr=PIPE) as server:
+        try:
+            wait_for(listening)
+            with subprocess.Popen([subscribe, *topic, "-q", "1", "-C", "700", "-W", "100"], stdout=PIPE) as subscriber:
+                watch = start(stdin=subscriber.stdout, stdout=PIPE)
+                assert b"pump" in server.stderr.readline()
+                subprocess.run([publish, *topic, "-q", "1", "-l"], input=messages, check=True)
+                written = alerts(watch.communicate(timeout=120)[0])
+        finally:
+            server.terminate()
+    assert [alert | {"line": 0} for alert in written] == [alert | {"line": 0} for alert in expected]
+    assert written
