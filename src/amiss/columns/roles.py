@@ -39,7 +39,8 @@ def survey(table: Table, settings: Settings, *, needs_series: bool = False) -> S
         if column.name in orders and column.role == "feature":
             _give_order(column, table.column(column.name), list(orders[column.name]))
     series = settings.time is not False and (needs_series or settings.time is True or timing.clockwork is not None)
-    return Schema(columns, series, timing.clockwork if timing.clockwork and timing.clockwork.is_dated else None)
+    clockwork = timing.clockwork if timing.clockwork and timing.clockwork.is_dated else None
+    return Schema(columns, series, clockwork, table.encoding)
 
 
 def _in_the_tables_names(settings: Settings, names: list[str]) -> Settings:

@@ -38,6 +38,7 @@ class Schema(Saveable):
     series: bool = False
     clockwork: Clockwork | None = None
     """How the columns of the role "time" make one time, if they do."""
+    encoding: str = "utf-8"
 
     @property
     def features(self) -> list[Column]:
@@ -50,7 +51,7 @@ class Schema(Saveable):
     @property
     def learned_types(self) -> Learned:
         forms = {column.name: Form(column.type, column.style) for column in self.columns}
-        return Learned(forms, [column.name for column in self._needed()])
+        return Learned(forms, [column.name for column in self._needed()], self.encoding)
 
     def with_role(self, role: str) -> list[Column]:
         return [column for column in self.columns if column.role == role]
@@ -67,7 +68,7 @@ class Schema(Saveable):
             views = {}
         columns = [_cells(table, column, views.get(column.name)) for column in self.features]
         groups = next((_groups(table.column(column.name), column) for column in self.with_role("group")), None)
-        return Recording(table, columns, clockwork and clockwork.times(table), groups)
+        return Recording(table, columns, clockwork.times(table) if clockwork else None, groups)
 
     def _needed(self) -> list[Column]:
         roles = ("feature", "group", "time") if self.clockwork else ("feature", "group")

@@ -78,7 +78,8 @@ def _is_steady(times: np.ndarray, table: Table, by: str | None) -> bool:
 
 def _machine_columns(table: Table, names: list[str], named_only: bool) -> list[str]:
     """Columns that could tell machines apart, those named so first."""
-    named, others = [], []
+    named: list[pl.Series] = []
+    others: list[pl.Series] = []
     for name in names:
         said, cells = set(words(name)), table.column(name)
         is_named = bool(said & _MACHINE_WORDS) and said <= _MACHINE_WORDS | {"id", "name", "no", "nr", "number"}
@@ -88,7 +89,7 @@ def _machine_columns(table: Table, names: list[str], named_only: bool) -> list[s
         )
         if (cells.dtype == pl.String or cells.dtype.is_integer()) and (is_named or not named_only):
             (named if is_named else others).append(cells)
-    found = []
+    found: list[str] = []
     for cells in named + sorted(others, key=lambda cells: cells.dtype != pl.String):
         if len(found) < _MOST_MACHINE_COLUMNS and 2 <= cells.n_unique() <= len(cells) / _FEWEST_ROWS_A_MACHINE:
             found.append(cells.name)

@@ -39,7 +39,7 @@ def time_candidates(table: Table, names: list[str]) -> Iterator[Clockwork]:
             yield Clockwork(stamp.parts | of_day, stamp.unit)
         yield stamp
     if "year" in parts or {"month", "day"} <= parts.keys():
-        date = {part: parts[part] for part in ("year", "month", "day") if part in parts}
+        date: dict[str, str] = {part: parts[part] for part in ("year", "month", "day") if part in parts}
         yield Clockwork(date | of_day if "day" in date else date)
     yield from (Clockwork({"stamp": name}) for name in clocks)
 
@@ -95,10 +95,10 @@ def _calendar_parts(table: Table, names: list[str]) -> dict[str, str]:
     for name in names:
         said = "".join(word for word in words(name) if word not in ("#", "of", "utc")).replace("dayyear", "doy")
         for part, spellings in _PART_WORDS.items():
-            if said in spellings and part not in parts:
-                if table.column(name).is_between(*_PART_RANGES.get(part, (0, 60))).all():
-                    parts[part] = name
-                    break
+            is_named = said in spellings and part not in parts
+            if is_named and table.column(name).is_between(*_PART_RANGES.get(part, (0, 60))).all():
+                parts[part] = name
+                break
     return parts
 
 

@@ -49,6 +49,9 @@ def as_learned(names: list[str], learned: Learned) -> list[str]:
 
 
 def require_columns(table: Table, needed: Iterable[str]) -> None:
-    present = set(table.names)
+    present = set(table.names) - table.absent.keys()
     if absent := [name for name in needed if name not in present]:
-        raise AmissError(f"{table.name} lacks {quoted(absent)}. Give every column that the model is fitted on.")
+        if absent[0] in table.absent:
+            where = table.absent[absent[0]]
+            raise AmissError(f"{where} lacks {quoted(absent)}. Give each the same columns, or --ignore the others.")
+        raise AmissError(f"{table.name} lacks {quoted(absent)}. Give every column that the model was fitted on.")

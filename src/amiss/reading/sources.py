@@ -1,73 +1,99 @@
+"""Whatever a user gives as data, read whole."""
+
 import os
-from itertools import accumulate
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError
+from amiss.reading.databases import is_uri, read_database
+from amiss.reading.files import read_file
+from amiss.reading.joining import join_blocks, join_recordings
 from amiss.reading.memory import from_memory
-from amiss.reading.table import ReadOptions, Table, default_names
+from amiss.reading.paths import files_at
+from amiss.reading.table import Form, Learned, ReadOptions, Table, type_of
 
 
 def read(
-    data: Any, *, sheet: str | int | None = None, query: str | None = None, encoding: str | None = None
+    data: Any,
+    *,
+    sheet: str | int | None = None,
+    query: str | None = None,
+    encoding: str | None = None,
+    date_order: str | None = None,
+    decimal: str | None = None,
 ) -> pl.DataFrame:
-    """The table in a file, with each column in its own type."""
-    return read_table(data, ReadOptions(sheet, query, encoding)).frame()
+    """The table in a file, with each column in its own type. `amiss.inspect` says how it was read."""
+    return read_table(data, ReadOptions(sheet, query, encoding, date_order, decimal)).frame()
 
 
 def read_table(data: Any, options: ReadOptions) -> Table:
     if isinstance(data, Table):
         return data
-    if isinstance(data, list | tuple) and data and all(_is_recording(item) for item in data):
-        return _joined([read_table(item, options) for item in data])
-    table = _from_file(Path(data), options) if isinstance(data, str | os.PathLike) else from_memory(data)
-    if not len(table):
-        raise AmissError(f"There are no rows in {table.name}. Give a table with data in it.")
-    return table
+    sources = sources_of(data)
+    tables = [_read_one(source, options) for source in sources]
+    if not options.learned.forms and (learned := _in_common(tables)):
+        again = replace(options, learned=learned)
+        tables = [table if _is_pipe(s) else _read_one(s, again) for s, table in zip(sources, tables, strict=True)]
+    return join_recordings(tables)
+
+
+def sources_of(data: Any) -> list[Any]:
+    """One for each recording. A file is a string."""
+    is_several = isinstance(data, list | tuple) and data and all(_is_recording(item) for item in data)
+    return [
+        source
+        for item in (data if is_several else [data])
+        for source in (files_at(item) if isinstance(item, str | os.PathLike) and not is_uri(item) else [item])
+    ]
+
+
+def require_rows(rows: int, name: str) -> None:
+    if not rows:
+        raise AmissError(f"There are no rows in {name}. Give a table with data in it.")
 
 
 def _is_recording(item: Any) -> bool:
-    return isinstance(item, str | os.PathLike) or len(getattr(item, "shape", ())) == 2
+    return isinstance(item, str | os.PathLike | pl.LazyFrame) or len(getattr(item, "shape", ())) == 2
 
 
-def _from_file(path: Path, options: ReadOptions) -> Table:
-    if not path.is_file():
-        raise AmissError(f"There is no file {str(path)!r}. Check the path.")
-    try:
-        if path.suffix == ".parquet":
-            return Table(pl.read_parquet(path, glob=False), path.name)
-        if path.suffix == ".npy":
-            return Table(np.load(path), path.name)
-        frame = pl.read_csv(path, infer_schema_length=None, glob=False)
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise AmissError(f"Cannot read {path.name}: {str(error).splitlines()[0]}. Check the file.") from error
-    if pl.Series(frame.columns).str.strip_chars().cast(pl.Float64, strict=False).null_count() == 0:
-        values = np.loadtxt(path, delimiter=",", ndmin=2)
-        frame = pl.DataFrame(values, default_names(frame.width), orient="row")
-        return Table(frame, path.name, np.arange(len(frame)) + 1)
-    return Table(frame, path.name, np.arange(len(frame)) + 2)
+def _is_pipe(source: Any) -> bool:
+    return isinstance(source, str) and not Path(source).is_file()
 
 
-def _joined(tables: list[Table]) -> Table:
-    if len(tables) == 1:
-        return tables[0]
-    content: pl.DataFrame | np.ndarray
-    if all(isinstance(table.content, np.ndarray) for table in tables):
-        if len({table.content.shape[1] for table in tables}) > 1:
-            raise AmissError("The arrays differ in width. Give recordings with the same columns.")
-        content = np.concatenate([table.content for table in tables])
+def _read_one(source: Any, options: ReadOptions) -> Table:
+    if is_uri(source):
+        table = read_database(source, options)
+    elif isinstance(source, str) or hasattr(source, "readline"):
+        table = join_blocks(list(read_file(source, options)))
     else:
-        shared = [name for name in tables[0].names if all(name in table.names for table in tables)]
-        content = pl.concat([table.frame().select(shared) for table in tables], how="vertical_relaxed")
-    lines = [table.lines for table in tables if table.lines is not None]
-    return Table(
-        content,
-        f"{len(tables)} recordings",
-        np.concatenate(lines) if len(lines) == len(tables) else None,
-        tuple(accumulate((len(table) for table in tables[:-1]), initial=0)),
-        [note for table in tables for note in table.notes],
-        [problem for table in tables for problem in table.problems],
-    )
+        table = from_memory(source, options)
+    require_rows(len(table) * table.content.shape[1], table.name)
+    return table
+
+
+def _in_common(tables: list[Table]) -> Learned | None:
+    """How all the recordings should be read, if one of them by itself was read differently from the rest."""
+    if len(tables) == 1 or not all(isinstance(table.content, pl.DataFrame) for table in tables):
+        return None
+    seen: dict[str, list[Form]] = {}
+    for table in sorted(tables, key=_has_doubts):
+        for name, dtype in table.frame().schema.items():
+            if dtype != pl.Null:
+                seen.setdefault(name, []).append(Form(type_of(dtype), table.forms.get(name, Form("")).style))
+    forms = {name: _commonest(found) for name, found in seen.items()}
+    differ = any(len({form.type for form in found}) > 1 for found in seen.values())
+    is_settled = any(map(_has_doubts, tables)) and not all(map(_has_doubts, tables))
+    return Learned(forms) if differ or is_settled else None
+
+
+def _has_doubts(table: Table) -> bool:
+    return any(problem.line is None for problem in table.problems)
+
+
+def _commonest(forms: list[Form]) -> Form:
+    """Digits can be codes, so text wins a tie."""
+    types = [form.type for form in forms]
+    return max(forms, key=lambda form: (types.count(form.type), form.type == "text"))

@@ -25,6 +25,8 @@ class Form(Saveable):
     """A number's decimal mark; a time's order (ymd, dmy, mdy, or clock for a time of day); for text, "codes"."""
     padded: bool = False
     """Whole numbers with leading zeros."""
+    offset: int | None = None
+    """Minutes ahead of UTC, for times that say so."""
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Learned(Saveable):
     """Every column, in order."""
     needed: list[str] = field(default_factory=list)
     """The columns that the model cannot do without."""
+    encoding: str = "utf-8"
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,11 @@ class Table:
     """Of the columns that were read from text."""
     orders: dict[str, list[str]] = field(default_factory=dict)
     """The levels of the columns that came as ordered categories, lowest first."""
+    absent: dict[str, str] = field(default_factory=dict)
+    """The columns that some of several recordings lack, each with the first such recording."""
     array_names: list[str] | None = None
     """What a model calls the columns of an array."""
+    encoding: str = "utf-8"
 
     def __len__(self) -> int:
         return len(self.content)

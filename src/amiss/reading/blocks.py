@@ -1,0 +1,72 @@
+"""Data too large for memory, as one table after another."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from amiss.reading import text
+from amiss.reading.databases import SQLITE, is_uri
+from amiss.reading.files import GZIP, NUMPY, PARQUET, read_file
+from amiss.reading.joining import problems_naming_the_file
+from amiss.reading.sources import read_table, require_rows, sources_of
+from amiss.reading.table import ReadOptions, Table
+from amiss.reading.workbooks import OLD_OFFICE, ZIP
+
+_PACKED_SAMPLE = 1 << 18
+
+
+def read_blocks(data: Any, options: ReadOptions) -> Iterator[Table]:
+    """The rows of `read_table`, in blocks that are never empty. `first_rows` is (0,) where a file starts, else ().
+
+    What cannot be read in blocks comes as one. A column of whole numbers may have fractions in a later block.
+    """
+    sources = sources_of(data)
+    for source in sources:
+        if not isinstance(source, str) or is_uri(source):
+            yield read_table(source, options)
+            continue
+        rows, notes, problems = 0, [], []
+        for table in read_file(source, options, in_blocks=True):
+            notes += table.notes
+            problems += problems_naming_the_file(table) if len(sources) > 1 else table.problems
+            if len(table):
+                yield replace(table, first_rows=() if rows else (0,), notes=notes, problems=problems)
+                rows, notes, problems = rows + len(table), [], []
+        require_rows(rows, Path(source).name)
+
+
+def size_on_disk(data: Any) -> int | None:
+    """About how many bytes the files hold once unpacked. None unless all can be read in blocks, and more than once."""
+    sizes = [_size(Path(source)) if _is_file(source) else None for source in sources_of(data)]
+    return None if None in sizes else sum(filter(None, sizes))
+
+
+def _is_file(source: Any) -> bool:
+    return isinstance(source, str) and not is_uri(source) and source != "-"
+
+
+def _size(path: Path) -> int | None:
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            start = file.read(_PACKED_SAMPLE)
+        if start.startswith(PARQUET):
+            lazy = pl.scan_parquet(path, glob=False)
+            return 8 * len(lazy.collect_schema()) * lazy.select(pl.len()).collect().item()
+        growth = 1.0
+        if start.startswith(GZIP):
+            unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            unpacked = unpacker.decompress(start, text.BLOCK_BYTES)
+            start, growth = (
+                unpacked,
+                len(unpacked) / (len(start) - len(unpacker.unconsumed_tail + unpacker.unused_data)),
+            )
+        is_whole = start.startswith((ZIP, OLD_OFFICE, NUMPY, SQLITE, PARQUET))
+        return None if is_whole else round(path.stat().st_size * growth)
+    except (OSError, zlib.error, pl.exceptions.PolarsError):
+        return None  # reading it will say what is wrong

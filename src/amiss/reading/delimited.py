@@ -1,0 +1,95 @@
+"""Delimited text: a layout from the first block, then every block by that layout."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import TypeVar
+
+import polars as pl
+
+from amiss.reading.cells import NUMBER
+from amiss.reading.layout import Layout, find_layout, span
+from amiss.reading.limits import MOST_PROBLEMS
+from amiss.reading.names import as_learned, distinct
+from amiss.reading.other_rows import without_footer
+from amiss.reading.plain import find_plain, spread_rows, table_mark
+from amiss.reading.splitting import Plain, split_block
+from amiss.reading.table import Form, Learned, Problem, ReadOptions, Table
+from amiss.reading.typist import Typist
+
+Item = TypeVar("Item")
+
+
+def read_delimited(
+    blocks: Iterator[tuple[bytes, bool]], name: str, options: ReadOptions, separator: str = ""
+) -> Iterator[Table]:
+    """`blocks` are those of `Text.blocks`."""
+    first, is_last = next(blocks)
+    layout, skipped, notes = find_layout(first, name, options.learned.needed, separator)
+    first = first.split(b"\n", skipped)[-1]
+    rows = spread_rows(first, layout)
+    typist = Typist(options, layout.separator, table_mark(rows))
+    used = [j for j, title in enumerate(layout.titles) if title or any(row[j].strip() for row in rows)]
+    names = _names(layout, used, options.learned)
+    plain = find_plain(rows, [names.get(j, "") for j in range(layout.width)], typist)
+    tables = _split(chain([(first, is_last)], blocks if is_last else _ahead(blocks)), skipped + 1, layout, plain, name)
+    for number, table in enumerate(tables if is_last else _ahead(tables)):
+        frame = table.frame()
+        if not number:
+            used = [j for j, title in enumerate(layout.titles) if title or _first_filled(frame[:, j]) is not None]
+            names = _names(layout, used, options.learned)
+            fractional = [names[j] for j, dtype in plain.dtypes.items() if dtype == pl.Float64 and j in names]
+            typist.forms |= {column: Form(NUMBER, plain.mark) for column in fractional}
+            typist.forms |= {names[j]: Form(NUMBER) for j in plain.dtypes if j in names and names[j] not in fractional}
+            table.notes[:0] = notes + ["decimal commas"] * (plain.mark == "," and bool(fractional))
+        table.problems = _at_most(table.problems) + _beside_the_table(table, names)
+        table.content = pl.DataFrame([frame[:, j].alias(column) for j, column in names.items()])
+        table = typist.typed(table)
+        table.content = table.frame().cast(dict.fromkeys(fractional, pl.Float64))
+        yield table
+
+
+def _split(blocks: Iterator[tuple[bytes, bool]], line: int, layout: Layout, plain: Plain, name: str) -> Iterator[Table]:
+    for block, is_last in blocks:
+        block, footer = without_footer(block, layout) if is_last else (block, [])
+        table, count = split_block(block, line, layout, plain, name)
+        line += count
+        if footer:
+            table.notes.append(f"{span(line + footer[0], line + footer[-1])} below the table left out")
+        yield table
+
+
+def _names(layout: Layout, used: list[int], learned: Learned) -> dict[int, str]:
+    """By position. A column with neither a name nor a value is no column, unless a model counts on it."""
+    if not layout.header and len(used) != len(learned.forms) and 0 <= layout.width - len(learned.forms) <= 1:
+        used = list(range(max(len(learned.forms), max(used, default=0) + 1)))
+    return dict(zip(used, as_learned(distinct(layout.titles[j] for j in used), learned), strict=True))
+
+
+def _first_filled(cells: pl.Series) -> int | None:
+    present = cells.str.strip_chars() != "" if cells.dtype == pl.String else cells.is_not_null()
+    return next(iter(present.arg_true().head(1)), None)
+
+
+def _beside_the_table(table: Table, names: dict[int, str]) -> list[Problem]:
+    assert table.lines is not None
+    rows = {j: _first_filled(cells) for j, cells in enumerate(table.frame()) if j not in names}
+    return [
+        Problem(f"Column {j + 1} has no name and was empty until here, so it is left out.", int(table.lines[row]))
+        for j, row in rows.items()
+        if row is not None
+    ]
+
+
+def _at_most(problems: list[Problem]) -> list[Problem]:
+    more = len(problems) - MOST_PROBLEMS
+    return problems if more <= 0 else [*problems[:MOST_PROBLEMS], Problem(f"{more:,} more lines are damaged.")]
+
+
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Makes each item while the one before it is in use, so that unpacking, parsing and typing overlap."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

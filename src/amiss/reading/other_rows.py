@@ -1,0 +1,74 @@
+"""Rows among or below the data that are not data: empty ones, the header again, totals and footers."""
+
+import numpy as np
+import polars as pl
+
+from amiss.reading.body import TOTALS, filled
+from amiss.reading.cells import VALUES
+from amiss.reading.layout import Layout, span
+from amiss.reading.rows import lines_of, split_line, split_lines
+from amiss.reading.table import Table
+
+_LAST_LINES = 200
+
+
+def without_footer(block: bytes, layout: Layout) -> tuple[bytes, list[int]]:
+    """Also gives where the lines are that had something on them, counted from the end of what is left."""
+    starts = [len(block)]
+    while starts[-1] and len(starts) <= _LAST_LINES:
+        starts.append(block.rfind(b"\n", 0, starts[-1] - 1) + 1)
+    starts.reverse()
+    found = list(split_lines(lines_of(block[starts[0] :]), layout.separator, layout.width))
+    footer = found[layout.body.footer_start([row for _, row in found]) :]
+    if not footer:
+        return block, []
+    first = footer[0][0]
+    return block[: starts[first]], [at - first for at, row in footer if filled(row)]
+
+
+def leave_out_other_rows(table: Table, block: bytes, first_line: int, layout: Layout) -> None:
+    frame = table.frame()
+    assert table.lines is not None
+    suspects = _suspects(frame[:, 0], layout)
+    if not len(suspects):
+        return
+    rows = frame[suspects]
+    cells = pl.all().cast(pl.String).str.strip_chars(" \t\ufeff").fill_null("")
+    empty = suspects[rows.select(pl.all_horizontal(cells == "")).to_series().to_numpy()]
+    if len(empty):
+        # A row of missing-value markers is empty by now too, but it is a row.
+        lines = block.split(b"\n")
+        written = (lines[line - first_line].decode() for line in table.lines[empty])
+        empty = empty[[_is_empty(line, layout) for line in written]]
+    again = totals = suspects[:0]
+    if layout.header and layout.width == len(layout.header) and rows.dtypes == [pl.String] * layout.width:
+        same = [pl.nth(j).str.strip_chars(" \t\ufeff").fill_null("") == n.strip() for j, n in enumerate(layout.header)]
+        again = suspects[rows.select(pl.all_horizontal(same)).to_series().to_numpy()]
+    if layout.body.kinds[0] in VALUES and rows.dtypes[0] == pl.String:
+        totals = suspects[rows[:, 0].str.contains(TOTALS).fill_null(False).to_numpy()]
+    table.notes += ["empty rows left out"] * bool(len(empty)) + ["a repeated header left out"] * bool(len(again))
+    if len(totals):
+        table.notes.append(f"rows of totals left out, from {span(table.lines[totals[0]], table.lines[totals[0]])} on")
+    kept = np.ones(len(frame), bool)
+    kept[np.r_[empty, again, totals]] = False
+    if not kept.all():
+        table.content, table.lines = frame.filter(kept), table.lines[kept]
+
+
+def _is_empty(line: str, layout: Layout) -> bool:
+    """Of one column, a missing value is written as a pair of quotes."""
+    return not line.strip() if layout.width == 1 else not filled(split_line(line, layout.separator))
+
+
+def _suspects(first: pl.Series, layout: Layout) -> np.ndarray:
+    """The rows whose first cell allows them to be something other than data."""
+    suspect = first.is_null()
+    if first.dtype == pl.String:
+        name = layout.header[0].strip() if layout.header else ""
+        # A column of dates, the usual first one, is cleared by every cell starting with a digit.
+        if name[:1].isdigit() or not "0" <= str(first.min()) <= str(first.max()) < ":":
+            cells = first.str.strip_chars(" \t\ufeff")
+            suspect |= (cells == "") | (cells == name)
+            if layout.body.kinds[0] in VALUES:
+                suspect |= cells.str.contains(TOTALS)
+    return suspect.arg_true().to_numpy()

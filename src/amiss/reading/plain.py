@@ -1,0 +1,54 @@
+"""Which columns of a delimited file are plain numbers, going by lines from all over its first block."""
+
+import re
+
+import polars as pl
+
+from amiss.reading.body import Row
+from amiss.reading.cells import BLANK, NUMBER, kind_of
+from amiss.reading.forms import IS_PADDED
+from amiss.reading.layout import Layout
+from amiss.reading.numbers import decimal_mark
+from amiss.reading.rows import split_line
+from amiss.reading.splitting import Plain
+from amiss.reading.typist import Typist
+
+_MOST_CELLS = 12_000
+_ARE_WHOLE = re.compile(r"(?: *-?\d{1,18}\n)+", re.ASCII).fullmatch
+_ARE_DECIMAL = {
+    mark: re.compile(rf"(?: *[-+]?(?:\d{{1,18}}(?:\{mark}\d*)?|\{mark}\d+)(?:[eE][-+]?\d+)?\n)+", re.ASCII).fullmatch
+    for mark in ".,"
+}
+# Missing-value markers apply to every column, so none is used that could be a word.
+_SAFE_MARKERS = {"?", "n/a", "N/A", "NaN", "nan", "NAN", "null", "NULL", "***", "#N/A", "-", "\\N"}
+
+
+def spread_rows(block: bytes, layout: Layout) -> list[Row]:
+    count = max(5, min(300, _MOST_CELLS // layout.width))
+    starts = {block.rfind(b"\n", 0, (len(block) - 1) * at // count) + 1 for at in range(count + 1)} if block else ()
+    lines = (block[start : block.index(b"\n", start)].decode().rstrip("\r") for start in sorted(starts))
+    return [row for line in lines if len(row := split_line(line, layout.separator)) == layout.width]
+
+
+def table_mark(rows: list[Row]) -> str:
+    marked = [cell for row in rows[:: len(rows) // 60 + 1] for cell in row if "," in cell or "." in cell]
+    return decimal_mark(pl.Series([cell for cell in marked if kind_of(cell) == NUMBER], dtype=pl.String))
+
+
+def find_plain(rows: list[Row], names: list[str], typist: Typist) -> Plain:
+    mark = typist.options.decimal or typist.mark or ("." if typist.separator == "," else "")
+    plain, markers = Plain(mark=mark or "."), set[str]()
+    allowed = _SAFE_MARKERS | (
+        {"NA"} if not any(len(c) == 2 and c.isupper() and c != "NA" for r in rows for c in r) else set()
+    )
+    for j, column in enumerate(zip(*rows, strict=True)):
+        cells = set(column)
+        absent = {cell for cell in cells & allowed if kind_of(cell) == BLANK}
+        text = "".join(f"{cell}\n" for cell in cells - absent if cell.strip())
+        if typist.expected_type(names[j]) not in ("", NUMBER) or any(map(IS_PADDED, map(str.strip, cells))):
+            continue
+        if _ARE_WHOLE(text) or (mark and _ARE_DECIMAL[mark](text)):
+            plain.dtypes[j] = pl.Int64() if _ARE_WHOLE(text) else pl.Float64()
+            markers |= absent
+    plain.markers = sorted(markers)
+    return plain

@@ -1,0 +1,62 @@
+"""What separates the cells of a line."""
+
+from collections import Counter
+
+from amiss.reading.cells import NUMBER, TIME, VALUES, kind_of
+from amiss.reading.rows import NO_SEPARATOR, split_line, split_lines
+
+SEPARATORS = ("\t", ";", ",", "|")
+_LINES = 20
+_LONGEST_SNIFF = 20_000
+
+
+def find_separator(first_lines: list[str]) -> str:
+    lines = [line for line in first_lines if line.strip() and not line.startswith("#")] or first_lines
+    fitting = {mark: _of_usual_width(lines, mark) for mark in SEPARATORS if any(mark in line for line in lines)}
+    most = max(map(len, fitting.values()), default=0)
+    possible = [mark for mark, found in fitting.items() if len(found) >= max(most / 2, len(lines) / 5)]
+    if len(possible) > 1:
+        return _sniffed(possible, fitting)
+    if possible and possible != [","]:
+        return possible[0]
+    body = lines[len(lines) // 2 :][:_LINES]
+    if _mostly([kind_of(line) == NUMBER for line in body]) and any(_is_one_cell(line) for line in lines):
+        return NO_SEPARATOR
+    if _is_spaced(body, has_commas=bool(possible)):
+        return " "
+    return "," if possible else NO_SEPARATOR
+
+
+def _of_usual_width(lines: list[str], separator: str) -> list[str]:
+    rows = [(lines[at], len(cells)) for at, cells in split_lines(lines, separator) if len(cells) > 1]
+    widths = Counter(width for _, width in rows)
+    # Commas between words or digits come in varying numbers; the others are there only to separate.
+    usual = max(widths, key=widths.__getitem__, default=0)
+    return [line for line, width in rows if width == usual or (separator != "," and widths[width] > len(rows) / 5)]
+
+
+def _sniffed(possible: list[str], fitting: dict[str, list[str]]) -> str:
+    import clevercsv
+
+    likeliest = max(possible, key=lambda mark: len(fitting[mark]))
+    sample = "\n".join(line[: _LONGEST_SNIFF // _LINES] for line in fitting[likeliest][:_LINES])
+    dialect = clevercsv.Detector().detect(sample, delimiters=possible)
+    return dialect.delimiter if dialect and dialect.delimiter in possible else likeliest
+
+
+def _is_one_cell(line: str) -> bool:
+    """Such a line shows that 1,5 and 1 500 on the others are single numbers."""
+    return "," not in line and (len(line.split()) == 1 or kind_of(line) != NUMBER)
+
+
+def _is_spaced(body: list[str], *, has_commas: bool) -> bool:
+    def is_row(line: str) -> bool:
+        values = [kind_of(cell) in VALUES for cell in split_line(line, " ") if kind_of(cell)]
+        return len(line.split()) > 1 and kind_of(line) != TIME and (all(values) if has_commas else any(values))
+
+    widths = Counter(len(split_line(line, " ")) for line in body)
+    return _mostly([is_row(line) for line in body]) and max(widths.values()) > len(body) / 2
+
+
+def _mostly(truths: list[bool]) -> bool:
+    return sum(truths) > len(truths) / 2

@@ -1,0 +1,104 @@
+"""Bytes to blocks of whole lines in UTF-8."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from amiss.errors import AmissError
+from amiss.reading.limits import LONGEST_CELL, check_line
+
+BLOCK_BYTES = 16_000_000
+UNDECODABLE = "\ufffd"
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_LOOK = 32_768
+_LONE_RETURN = re.compile(rb"\r[^\n]")
+
+
+def known_encoding(name: str) -> str:
+    try:
+        "".encode(name), b" ".decode(name, "replace")
+    except (LookupError, ValueError, TypeError) as error:
+        raise AmissError(f"There is no encoding {name!r}. Give one like utf-8, cp1250 or shift_jis.") from error
+    return codecs.lookup(name).name.removesuffix("-sig")
+
+
+def detect_encoding(data: bytes, name: str) -> str | None:
+    """None for plain ASCII, which says nothing about what may follow."""
+    start = 0
+    if b"\0" not in data[:4]:
+        if data.isascii():
+            return None
+        start = data.rfind(b"\n", 0, int(np.argmax(np.frombuffer(data, np.uint8) > 127))) + 1
+        start = max(start, int(np.argmax(np.frombuffer(data, np.uint8) > 127)) - _LOOK // 2)
+    import chardet
+
+    found = chardet.detect(data[start : start + _LOOK], include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
+        raise AmissError(f"{name} is neither text nor a known kind of table. Save it as CSV, or give --encoding.")
+    return known_encoding(found)
+
+
+@dataclass
+class Text:
+    """A stream of text. Lines end in a line feed, with or without a return before it."""
+
+    stream: IO[bytes]
+    name: str
+    encoding: str | None = None
+
+    def blocks(self) -> Iterator[tuple[bytes, bool]]:
+        """Each block, and whether it is the last. That one is never so short as to cut a footer in two."""
+        held = b""
+        for chunk in self._chunks():
+            if len(chunk) < BLOCK_BYTES // 64:
+                held += chunk
+                continue
+            cut = _whole_rows(held) if held else 0
+            if cut:
+                yield held[:cut], False
+            held = held[cut:] + chunk
+            check_line(len(held) - held.rfind(b"\n"), self.name)
+        yield held if held.endswith(b"\n") else held + b"\n", True
+
+    def _chunks(self) -> Iterator[bytes]:
+        decoder, lone_returns, split_return = None, None, b""
+        while chunk := self.stream.read(BLOCK_BYTES):
+            chunk += self.stream.readline(_LOOK)
+            self.encoding = self.encoding or detect_encoding(chunk, self.name)
+            if self.encoding not in (None, "utf-8") or not chunk.isascii() or (decoder and decoder.getstate()[0]):
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding or "utf-8")("replace")
+                chunk = self._decoded(decoder, chunk)
+            if lone_returns is None:
+                chunk = chunk.removeprefix(codecs.BOM_UTF8)
+                lone_returns = _LONE_RETURN.search(chunk, 0, 32 * _LOOK) is not None or b"\n" not in chunk
+            if lone_returns:
+                chunk, split_return = split_return + chunk.removesuffix(b"\r"), b"\r" * chunk.endswith(b"\r")
+                chunk = chunk.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            yield chunk
+
+    def _decoded(self, decoder: codecs.IncrementalDecoder, chunk: bytes) -> bytes:
+        try:
+            return decoder.decode(chunk).encode(errors="replace")
+        except UnicodeError as error:
+            raise AmissError(f"{self.name} is not in {self.encoding}. Give another --encoding.") from error
+
+
+def count_of(byte: bytes, data: bytes) -> int:
+    """Several times as fast as `data.count(byte)`."""
+    values, step = np.frombuffer(data, np.uint8), 1 << 18
+    return sum(int(np.count_nonzero(values[at : at + step] == byte[0])) for at in range(0, len(values), step))
+
+
+def _whole_rows(data: bytes) -> int:
+    """Where the last line ends that is not inside a quoted cell."""
+    end = cut = data.rfind(b"\n") + 1
+    quotes = count_of(b'"', data) - data.count(b'"', end) if b'"' in data else 0
+    while quotes % 2 and cut and end - cut < LONGEST_CELL:
+        start = data.rfind(b"\n", 0, cut - 1) + 1
+        quotes, cut = quotes - data.count(b'"', start, cut), start
+    return end if quotes % 2 else cut

@@ -1,0 +1,107 @@
+"""Columns of written times, and which of day and month comes first in them."""
+
+import numpy as np
+import polars as pl
+
+from amiss.reading.time_formats import CLOCK, ORDERS, format_of
+
+_MOST_FORMATS = 16
+_SAMPLE = 1000
+_YEAR_1000 = -30_610_224_000_000_000
+_DAY = 86_400_000_000
+_END_OF_DAY = r"([T ])24([:.]00(?:[:.]00)?(?:$|[^\d:.]))"
+# What strptime cannot take, rewritten as what it can.
+_MENDING = (
+    (r"^(\d{4}-[^/]{5,})/(?:\d{4}-|P).*", "${1}"),
+    (r"(:\d\d),(\d+)", "${1}.${2}"),
+    (r"(?i)(\d)(?:st|nd|rd|th)\b", "${1}"),
+    (r"(?i)\bsept\b", "Sep"),
+    (r"(?i)([ap])\.m\.?", "${1}m"),
+    (r"(?i)^(.*\d[-/.]\d+[T ]\d\d?)( ?[ap]m|Z|$)", "${1}:00${2}"),
+    (_END_OF_DAY, "${1}00${2}"),
+)
+# A zone that has kept each of these offsets for decades; whole hours have zones of their own.
+_ZONES = {270: "Asia/Kabul", 330: "Asia/Kolkata", 345: "Asia/Kathmandu", 390: "Asia/Yangon", 570: "Australia/Darwin"}
+
+
+def to_times(text: pl.Series, order: str, offset: int | None = None) -> pl.Series:
+    """A Datetime, Date or Time; null where a cell is none. With an `offset`, on the clock of that offset."""
+    first = next(iter(text.drop_nulls().head(1)), "")
+    formats = [format_of(first, order) or ""]
+    micros = _parsed(text, formats[0], offset)
+    if micros.null_count() > text.null_count():
+        rows = (micros.is_null() & text.is_not_null()).arg_true()
+        micros = micros.scatter(rows, _parsed_shape_by_shape(text.gather(rows), order, offset, formats))
+    times = micros.cast(pl.Datetime("us"))
+    if order == CLOCK:
+        return times.dt.time()
+    if offset is None:
+        return times if any(":" in found or "%M" in found for found in formats) else times.dt.date()
+    zone = f"Etc/GMT{-offset // 60:+}" if offset % 60 == 0 and -720 <= offset <= 840 else _ZONES.get(offset, "UTC")
+    return (micros - offset * 60_000_000).cast(pl.Datetime("us", zone if offset else "UTC"))
+
+
+def find_order(text: pl.Series, preferred: str) -> tuple[str, bool]:
+    """The order that reads the most cells, then the one with the most regular steps; and whether that is sure."""
+    sample = text.drop_nulls()
+    orders = [*ORDERS, CLOCK]
+    for cells in (sample.gather_every(len(sample) // _SAMPLE + 1), sample):
+        read = {order: to_times(cells, order).drop_nulls() for order in orders}
+        orders = [order for order in orders if len(read[order]) == max(map(len, read.values()))]
+        if len(orders) == 1 or preferred in orders:
+            return preferred if preferred in orders else orders[0], True
+    # 18.00.00 is a time of day, but 10.03.04 a date.
+    micros = {order: read[order].dt.epoch("us").to_numpy() for order in orders if order != CLOCK}
+    if sample[0].rstrip(".").upper().endswith(("M", "M.")) and "mdy" in micros:
+        micros = {"mdy": micros["mdy"], **micros}
+    costs = {order: _irregularity(times) for order, times in micros.items()}
+    least = min(costs.values())
+    close = [order for order in costs if costs[order] <= least + 1]
+    close = [order for order in close if order != "ymd"] or close
+    if "." in sample[0][:6] and "dmy" in close:
+        return "dmy", True
+    best = min(close, key=lambda order: (costs[order], np.ptp(micros[order]) if least < np.inf else 0))
+    return best, all(np.array_equal(micros[order], micros[best]) for order in close)
+
+
+def _irregularity(micros: np.ndarray) -> float:
+    """Infinite for times that are in no order, whose steps say nothing."""
+    steps = np.diff(micros)
+    steps = steps[steps != 0]
+    if not len(steps):
+        return 0.0
+    backward = min((steps < 0).sum(), (steps > 0).sum())
+    if backward > len(steps) / 4:
+        return np.inf
+    return float(abs(np.log(abs(steps) / np.median(abs(steps)))).sum() + backward)
+
+
+def _parsed_shape_by_shape(text: pl.Series, order: str, offset: int | None, formats: list[str]) -> pl.Series:
+    """For cells that differ from the first, as by having no seconds. Adds the formats used to `formats`."""
+    mended = pl.lit(text).str.strip_chars()
+    for pattern, replacement in _MENDING:
+        mended = mended.str.replace(pattern, replacement)
+    cells = pl.select(mended.alias("cell")).with_columns(shape=pl.col("cell").str.replace_all(r"\d", "0"))
+    shapes = cells.group_by("shape", maintain_order=True).agg(pl.first("cell"), pl.len())
+    common = shapes.sort("len", descending=True, maintain_order=True)["cell"].head(_SAMPLE)
+    found = list(dict.fromkeys(filter(None, (format_of(cell, order) for cell in common))))[:_MOST_FORMATS]
+    micros = _parsed(text, "", offset)
+    for written in found:
+        micros = micros.fill_null(_parsed(cells["cell"], written, offset))
+    formats += found
+    return micros + text.str.contains(_END_OF_DAY).cast(pl.Int64) * _DAY
+
+
+def _parsed(text: pl.Series, written: str, offset: int | None) -> pl.Series:
+    """Microseconds on the clock of `offset`."""
+    has_hour = "%H" in written or "%I" in written
+    if not written or has_hour != ("%M" in written):
+        return pl.repeat(None, len(text), dtype=pl.Int64, eager=True).alias(text.name)
+    if "%m" not in written and "%B" not in written:
+        return text.str.to_time(written, strict=False).cast(pl.Int64) // 1000
+    times = text.str.to_datetime(written, time_unit="us", strict=False, cache=not has_hour)
+    micros = times.to_physical()
+    if "%#z" in written and offset:
+        micros += offset * 60_000_000
+    # %Y would also take a year of two digits.
+    return micros.set(micros < _YEAR_1000, None) if (micros < _YEAR_1000).any() else micros
