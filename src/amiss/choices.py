@@ -10,3 +10,5 @@ RATE_WITHOUT_REFERENCE = 0.001
 
 # Rows that a change must last before an adapting stream takes it as normal.
 ACCEPT_AFTER = 200
+
+READING_KEYWORDS = ("sheet", "query", "encoding", "date_order", "decimal")

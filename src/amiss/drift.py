@@ -1,9 +1,10 @@
 """Does a model still suit this data?"""
 
 import math
+import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,9 @@ from amiss.explaining.reading import describe_reading
 from amiss.explaining.shifts import Shift, Tally, shifts
 from amiss.report.drift_text import drift_text
 from amiss.scoring.scan import Scan
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 # A shift counts when chance would give it this seldom, over all that were looked for...
 _LEVEL = 0.01
@@ -36,6 +40,8 @@ class Drift:
     columns: list[str]
     """Those that moved, most first."""
     _summary: dict[str, Any]
+    commands: list[str] = field(default_factory=list)
+    """The command lines that repeat it."""
 
     @property
     def changes(self) -> pl.DataFrame:
@@ -46,6 +52,18 @@ class Drift:
     def summary(self) -> dict[str, Any]:
         """What `amiss drift --json` prints."""
         return self._summary
+
+    def plot(self, column: str | None = None) -> "Figure":
+        """Before and after, for a column that moved; by default the one that moved most."""
+        from amiss.report.charts.chart import chosen_figure
+        from amiss.report.charts.drift import drift_charts
+
+        return chosen_figure(drift_charts(self._summary), column)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        from amiss.report.page import drift_page, write_page
+
+        write_page(drift_page(self._summary, self.commands), path)
 
     def __repr__(self) -> str:
         return drift_text(self._summary)

@@ -1,5 +1,5 @@
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,9 @@ from amiss.scoring.scan import Scan
 from amiss.storage.tables import write_tables
 
 if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from amiss.explaining.views.gathering import ScanView
     from amiss.model import Model
 
 
@@ -24,14 +27,12 @@ class Findings:
     An input too large for memory is read again, a block at a time, for each thing that is asked.
     """
 
-    def __init__(self, model: "Model", blocks: Iterable[Scan]) -> None:
+    def __init__(self, model: "Model", blocks: Iterable[Scan], asked: Mapping[str, Any]) -> None:
         self.model = model
+        self.asked = dict(asked)
+        """The options of this scan that the model does not hold; a report says how to repeat it."""
         self._blocks = blocks
         self._events: pl.DataFrame | None = None
-
-    @property
-    def _scan(self) -> Scan:
-        return next(iter(self._blocks))
 
     @cached_property
     def rows(self) -> pl.DataFrame:
@@ -107,6 +108,32 @@ class Findings:
             pass
         return summariser.summary(self._events)
 
+    def plot(self, name: str = "scores") -> "Figure":
+        """One of `plots`."""
+        from amiss.report.charts.chart import chosen_figure
+        from amiss.report.charts.scan import scan_charts
+
+        return chosen_figure(scan_charts(self._view(self.summary())), name)
+
+    def plots(self) -> dict[str, "Figure"]:
+        """The report's figures by name, as Plotly figures."""
+        from amiss.report.charts.scan import scan_charts
+
+        return {name: chart.figure() for name, chart in scan_charts(self._view(self.summary())).items()}
+
+    def report(self, path: str | os.PathLike[str], summary: dict[str, Any] | None = None) -> None:
+        """One HTML page that opens offline. It shows the findings of `summary`, by default the ten worst."""
+        from amiss.report.page import scan_page, write_page
+
+        summary = summary or self.summary()
+        asked = self.asked | {"false_alarm_rate": summary["false_alarm_rate"]}
+        write_page(scan_page(self._view(summary), self.model.commands("scan", summary["source"], asked)), path)
+
+    def _view(self, summary: dict[str, Any]) -> "ScanView":
+        from amiss.explaining.views.gathering import ScanView
+
+        return ScanView.of(self._blocks, self.model.schema, summary, self.events if self.model.schema.series else None)
+
     def _logging_events(self) -> Iterator[Scan]:
         log = EventLog() if self.model.schema.series and self._events is None else None
         for scan in self._blocks:
@@ -115,6 +142,11 @@ class Findings:
             yield scan
         if log is not None:
             self._events = log.table()
+
+    def _repr_html_(self) -> str:
+        from amiss.report.page import notebook_view
+
+        return notebook_view(self.summary(5))
 
     def __repr__(self) -> str:
         return scan_text(self.summary(5))

@@ -10,12 +10,15 @@ from amiss.columns.recording import Recording
 from amiss.columns.roles import survey
 from amiss.columns.schema import Schema
 from amiss.errors import AmissError
+from amiss.large.sampling import sample_table
+from amiss.large.source import is_large
 from amiss.methods.choosing import needs_series, new_method
 from amiss.methods.contract import Method
 from amiss.methods.windowed import Windowed
 from amiss.model import Model
 from amiss.neural.devices import jax_device
 from amiss.reading import read_table
+from amiss.reading.blocks import read_blocks
 from amiss.reading.table import ReadOptions
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.training import TooFewRowsError, train
@@ -51,13 +54,17 @@ class Training:
         parameters: Mapping[str, Any] | None,
         keywords: dict[str, Any],
         in_order: bool = False,
+        may_sample: bool = True,
     ) -> Self:
         reading = ReadOptions.taken_from(keywords)
         settings = Settings.from_keywords(keywords)
         in_order = wants_series(method, settings) or in_order
         with progress.task("Reading"):
-            table = read_table(data, reading)
-            schema = survey(table, settings, needs_series=in_order)
+            if may_sample and is_large(data):
+                table, schema = sample_table(read_blocks(data, reading), settings, in_order)
+            else:
+                table = read_table(data, reading)
+                schema = survey(table, settings, needs_series=in_order)
         return cls.of(schema.recording(table), schema, settings, method, parameters)
 
     @classmethod
@@ -99,8 +106,8 @@ class Training:
     def model_of(self, scorers: dict[str, Scorer | None], known_normal: bool) -> Model:
         if not any(scorers.values()):
             raise TooFewRowsError("Every group or block has too few rows to learn from. Use fewer, or give more.")
-        default = RATE_WITH_REFERENCE if known_normal else RATE_WITHOUT_REFERENCE
-        return Model(self.schema, self.settings, scorers, self.settings.false_alarm_rate or default, known_normal)
+        rate = self.settings.false_alarm_rate or (RATE_WITH_REFERENCE if known_normal else RATE_WITHOUT_REFERENCE)
+        return Model(self.schema, self.settings, scorers, rate, known_normal, self.recording.table.name)
 
 
 def wants_series(method: str | Method, settings: Settings) -> bool:

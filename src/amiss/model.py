@@ -1,29 +1,36 @@
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from amiss import progress
-from amiss.choices import ACCEPT_AFTER
-from amiss.columns.recording import Recording
+from amiss.choices import ACCEPT_AFTER, READING_KEYWORDS
 from amiss.columns.schema import Schema
 from amiss.drift import Drift, measure_drift
 from amiss.errors import AmissError, unknown
 from amiss.explaining.learned import describe_method
 from amiss.explaining.reading import describe_columns
 from amiss.findings import Findings
+from amiss.large.source import ScannedBlocks, is_large
 from amiss.methods.contract import Method
 from amiss.methods.windowed import Windowed
 from amiss.reading import read_table
 from amiss.reading.table import ReadOptions
+from amiss.report.repeating import commands, model_options
 from amiss.report.text import model_text
 from amiss.saveable import Saveable
 from amiss.scoring.blocks import BlockScanner
+from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 from amiss.settings import Settings, checked_rate
 from amiss.storage import archive
 from amiss.streaming.stream import Stream
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 
 @dataclass(repr=False, eq=False)
@@ -36,6 +43,8 @@ class Model(Saveable):
     """One for each group (None if it had too few rows); without `by`, one under the name ""."""
     false_alarm_rate: float
     known_normal: bool
+    source: str
+    """The name of the data that it was fitted on."""
 
     @property
     def methods(self) -> dict[str, Method]:
@@ -52,14 +61,12 @@ class Model(Saveable):
 
     def scan(self, data: Any, *, false_alarm_rate: float | None = None, **reading: Any) -> Findings:
         """What is unusual in `data`, against this model. `sheet`, `query` and `encoding` are for reading."""
-        return self.scan_recording(self._read(data, reading), false_alarm_rate)
-
-    def scan_recording(self, recording: Recording, false_alarm_rate: float | None = None) -> Findings:
-        return Findings(self, [self.scanner(false_alarm_rate).scan(recording)])
+        return Findings(self, self._blocks(data, reading, false_alarm_rate), reading)
 
     def drift(self, data: Any, **reading: Any) -> Drift:
         """Does this model still suit `data`?"""
-        return measure_drift([self.scanner().scan(self._read(data, reading))], self.schema)
+        drift = measure_drift(self._blocks(data, reading, None), self.schema)
+        return replace(drift, commands=self.commands("drift", drift.summary()["source"], reading))
 
     def stream(
         self, adapt: bool = False, *, accept_after: int = ACCEPT_AFTER, false_alarm_rate: float | None = None
@@ -72,14 +79,17 @@ class Model(Saveable):
         return BlockScanner(self.schema, dict(self.scorers), rate, self.known_normal)
 
     def read_options(self, reading: dict[str, Any]) -> ReadOptions:
-        options = ReadOptions.taken_from(reading)
-        for keyword in reading:
-            raise unknown("option for a fitted model", keyword, ["false_alarm_rate", "sheet", "query", "encoding"])
-        return replace(options, learned=self.schema.learned_types)
+        for keyword in reading.keys() - READING_KEYWORDS:
+            raise unknown("option for a fitted model", keyword, ["false_alarm_rate", *READING_KEYWORDS])
+        return ReadOptions(**reading, learned=self.schema.learned_types)
 
-    def _read(self, data: Any, reading: dict[str, Any]) -> Recording:
+    def _blocks(self, data: Any, reading: dict[str, Any], false_alarm_rate: float | None) -> Iterable[Scan]:
+        options, scanner = self.read_options(reading), self.scanner(false_alarm_rate)
+        if is_large(data):
+            return ScannedBlocks(data, options, partial(self.scanner, false_alarm_rate))
         with progress.task("Reading"):
-            return self.schema.recording(read_table(data, self.read_options(reading)))
+            recording = self.schema.recording(read_table(data, options))
+        return [scanner.scan(recording)]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         archive.save(self, "model", path)
@@ -95,6 +105,24 @@ class Model(Saveable):
             "groups": list(self.scorers) if self.schema.by else [],
             "columns": describe_columns(self.schema),
         }
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """What the method learned, as a Plotly figure."""
+        from amiss.report.charts.chart import chosen_figure
+        from amiss.report.charts.learned import learned_charts
+
+        return chosen_figure(learned_charts(list(filter(None, self.scorers.values())), self.schema), name)
+
+    def commands(self, job: str, source: str, asked: Mapping[str, Any]) -> list[str]:
+        """The command lines that repeat a use of this model."""
+        reference = {"reference": self.source} if self.known_normal and "walk_forward" not in asked else {}
+        options = model_options(self.settings, next(iter(self.methods.values())))
+        return commands(job, source, {**reference, **asked}, options)
+
+    def _repr_html_(self) -> str:
+        from amiss.report.page import notebook_view
+
+        return notebook_view(self.summary())
 
     def __repr__(self) -> str:
         return model_text(self.summary())

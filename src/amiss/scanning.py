@@ -2,11 +2,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from amiss import progress
+from amiss.choices import READING_KEYWORDS
 from amiss.errors import AmissError, require_count
 from amiss.findings import Findings
 from amiss.fitting import Training, fit
+from amiss.large.source import is_large
 from amiss.methods.contract import Method
-from amiss.reading.table import ReadOptions
 from amiss.scoring.scan import Scan
 from amiss.scoring.walk_forward import forward_stretches
 
@@ -26,21 +27,24 @@ def scan(
     With `walk_forward=n`, each of n blocks is judged by a model of the rows before it: all of them,
     or the last `sliding` blocks. The other keywords are those of `fit`.
     """
+    reading = {name: keywords[name] for name in READING_KEYWORDS if name in keywords}
     if walk_forward is not None:
         if reference is not None or keywords.get("time") is False:
             raise AmissError("A walk forward learns from a series' own past. Leave out --reference and --no-time.")
-        training = Training.on(data, method, parameters, keywords, in_order=True)
-        return _walk_forward(training, walk_forward, sliding)
+        training = Training.on(data, method, parameters, keywords, in_order=True, may_sample=False)
+        return _walk_forward(training, walk_forward, sliding, reading)
     if sliding is not None:
         raise AmissError("--sliding belongs to a walk forward. Add --walk-forward, or leave it out.")
     if reference is not None:
-        reading = {name: keywords[name] for name in vars(ReadOptions()) if name in keywords}
         return fit(reference, method=method, parameters=parameters, **keywords).scan(data, **reading)
     training = Training.on(data, method, parameters, keywords)
-    return training.model(known_normal=False).scan_recording(training.recording)
+    model = training.model(known_normal=False)
+    if is_large(data):
+        return model.scan(data, **reading)
+    return Findings(model, [model.scanner().scan(training.recording)], reading)
 
 
-def _walk_forward(training: Training, blocks: int, sliding: int | None) -> Findings:
+def _walk_forward(training: Training, blocks: int, sliding: int | None, reading: dict[str, Any]) -> Findings:
     recording = training.recording
     require_count("walk_forward", blocks)
     if sliding is not None:
@@ -56,4 +60,5 @@ def _walk_forward(training: Training, blocks: int, sliding: int | None) -> Findi
             for stretch in forward_stretches(recording, group, rows, blocks, sliding, train)
         ]
     latest = training.model_of({stretch.group: stretch.scorer for stretch in stretches}, known_normal=True)
-    return Findings(latest, [Scan(recording, training.schema, stretches, latest.false_alarm_rate, True)])
+    whole = Scan(recording, training.schema, stretches, latest.false_alarm_rate, known_normal=True)
+    return Findings(latest, [whole], reading | {"walk_forward": blocks, "sliding": sliding})

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import amiss
 from amiss.large import sampling, source
-from amiss.reading import blocks
+from amiss.reading import blocks, text
 from amiss.samples import faulty_orders, normal_orders
 from tests.scoring.test_series import changed, machines, series
 
@@ -18,7 +18,7 @@ from tests.scoring.test_series import changed, machines, series
 def in_blocks(monkeypatch):
     def lower_the_limits():
         monkeypatch.setattr(source, "LARGEST_IN_MEMORY", 0)
-        monkeypatch.setattr(blocks, "BLOCK_BYTES", 20_000)
+        monkeypatch.setattr(text, "BLOCK_BYTES", 20_000)
         monkeypatch.setattr(sampling, "sample_size", lambda columns: 3000)
 
     return lower_the_limits

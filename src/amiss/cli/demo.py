@@ -21,11 +21,15 @@ def demo(folder: Annotated[Path, Argument(metavar="[FOLDER]")] = Path("amiss-dem
             "Fifty related sensors. For 400 steps, sensor_17 looks normal but ignores the others.",
         ),
     ]:
-        print(printable(story), printable(f"$ amiss scan {paths[name]} --top 6"), "", sep="\n")
+        page = (folder / name).with_suffix(".html")
+        command = f"$ amiss scan {paths[name]} --top 6 --report {shlex.quote(str(page))}"
+        print(printable(story), printable(command), "", sep="\n")
         with showing_progress():
             found = amiss.scan(folder / name)
-        show(found.summary(6), False, scan_text)
-        print()
+            summary = found.summary(6)
+            found.report(page, summary)
+        show(summary, False, scan_text)
+        print(printable(f"Open {page} in a browser for the report."), end="\n\n")
     model = shlex.quote(str(folder / "orders.amiss"))
     print("Try next:")
     for command in [

@@ -4,6 +4,7 @@ import typer
 from typer import Argument, Option
 
 import amiss
+from amiss.choices import READING_KEYWORDS
 from amiss.cli import options
 from amiss.cli.terminal import show, showing_progress
 from amiss.errors import AmissError
@@ -17,6 +18,7 @@ def drift(
     file: Annotated[str, Argument(metavar="FILE", help="The new data.")],
     reference: options.Reference = None,
     model: options.ModelFile = None,
+    report: options.Report = None,
     as_json: options.AsJson = False,
     fail_on_drift: Annotated[bool, Option("--fail-on-drift", help="Exit 1 if the data has drifted.")] = False,
 ) -> int:
@@ -24,10 +26,16 @@ def drift(
     normal = options.references(context, reference)
     if bool(normal) == bool(model):
         raise AmissError("Drift is measured against one thing. Give either --model or --reference.")
+    options.check_outputs([report], [file, model, *normal])
     with showing_progress():
         if model:
             options.refuse_with_model(keywords)
         fitted = amiss.load(model) if model else amiss.fit(normal, **keywords)
-        result = fitted.drift(file, **{name: keywords[name] for name in options.reading() if name in keywords})
+        reading = {name: keywords[name] for name in READING_KEYWORDS if name in keywords}
+        result = fitted.drift(file, **reading)
+        if model:
+            result.commands = fitted.commands("drift", result.summary()["source"], reading | {"model": model})
+        if report:
+            result.report(report)
     show(result.summary(), as_json, drift_text)
     return int(fail_on_drift and result.drifted)

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from amiss.choices import BINARY_CODES, CATEGORICAL_CODES, DEVICES, SCALES
+from amiss.choices import BINARY_CODES, CATEGORICAL_CODES, DEVICES, READING_KEYWORDS, SCALES
 from amiss.errors import AmissError
 from amiss.methods.names import METHOD_NAMES
 
@@ -20,6 +20,7 @@ Command = Callable[..., Any]
 
 AsJson = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
 Reference = Annotated[list[str] | None, Option(metavar="NORMAL...", help="Files known to be normal, to judge against.")]
+Report = Annotated[Path | None, Option(metavar="F.html", help="Write a one-page report that opens offline.")]
 ModelFile = Annotated[Path | None, Option("--model", metavar="M.amiss", help="A saved model to judge against.")]
 
 
@@ -117,7 +118,7 @@ def references(context: typer.Context, reference: list[str] | None) -> list[str]
 
 def refuse_with_model(keywords: Keywords) -> None:
     for keyword in keywords:
-        if keyword not in (*reading(), "false_alarm_rate"):
+        if keyword not in (*READING_KEYWORDS, "false_alarm_rate"):
             flag = "--set" if keyword == "parameters" else f"--{keyword.replace('_', '-')}"
             raise AmissError(f"A saved model has its own settings. Leave out {flag}, or fit again.")
 

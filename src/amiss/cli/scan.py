@@ -24,6 +24,7 @@ def scan(
     sliding: Annotated[int | None, Option(metavar="N", help="Walking forward, learn from the last N blocks.")] = None,
     out: Annotated[Path | None, Option(metavar="F", help="Write each row's result: .csv, .parquet, .jsonl.")] = None,
     events: Annotated[Path | None, Option(metavar="F", help="Write a series' events, in the same formats.")] = None,
+    report: options.Report = None,
     as_json: options.AsJson = False,
     fail_on_anomaly: Annotated[
         bool, Option("--fail-on-anomaly", help='Exit 1 unless the verdict is "nothing unusual".')
@@ -34,7 +35,7 @@ def scan(
     from amiss.storage.tables import check_table_path, write_tables
 
     normal = options.references(context, reference)
-    options.check_outputs([out, events], [file, model, *normal])
+    options.check_outputs([out, events, report], [file, model, *normal])
     for path in filter(None, (out, events)):
         check_table_path(path)
     asked = {"reference": normal or None, "walk_forward": walk_forward, "sliding": sliding}
@@ -48,5 +49,8 @@ def scan(
         summary = found.summary(top_per_cluster or top, per_cluster=top_per_cluster is not None, write_to=out)
         if events:
             write_tables([found.events], events)
+        if report:
+            found.asked |= {"model": model} if model else {}
+            found.report(report, summary)
     show(summary, as_json, scan_text)
     return int(fail_on_anomaly and summary["verdict"] != NOTHING_UNUSUAL)

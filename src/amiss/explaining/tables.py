@@ -42,7 +42,8 @@ def row_table_with_reasons(scan: Scan) -> pl.DataFrame:
 def top_table(scan: Scan, count: int, per_cluster: bool) -> pl.DataFrame:
     rows = np.sort(np.concatenate([scan.ranked(count, pool) for pool in pools(scan, per_cluster)]))
     judged = row_table(scan)[rows].with_columns(reasons(scan, rows))
-    shown = {scan.schema.by, *(c.name for c in scan.schema.with_role("time") if c.name == "time")}
+    is_whole_time = [column.name for column in scan.schema.with_role("time")] == ["time"]
+    shown = {scan.schema.by, "time" if is_whole_time else None}
     for series in scan.recording.table.frame(rows):
         if series.name not in shown:
             judged = judged.hstack([series.rename(_free_name(series.name, judged.columns))])

@@ -29,7 +29,7 @@ def findings(scan: Scan, top: int, per_cluster: bool) -> list[dict[str, Any]]:
     copies = {row: count for pool in pools(scan, per_cluster) for row, count in _distinct_top(scan, pool, top).items()}
     rising = np.sort(np.array(list(copies), np.intp))
     reason_of = dict(zip(rising.tolist(), reasons(scan, rising), strict=True))
-    return [_finding(scan, row) | {"copies": count, "reason": reason_of[row]} for row, count in copies.items()]
+    return [finding(scan, row) | {"copies": count, "reason": reason_of[row]} for row, count in copies.items()]
 
 
 def _distinct_top(scan: Scan, pool: np.ndarray, top: int) -> dict[int, int]:
@@ -50,21 +50,21 @@ def _distinct_top(scan: Scan, pool: np.ndarray, top: int) -> dict[int, int]:
     return copies
 
 
-def _finding(scan: Scan, row: int) -> dict[str, Any]:
+def finding(scan: Scan, row: int) -> dict[str, Any]:
     recording = scan.recording
-    finding: dict[str, Any] = {"row": row + scan.first_row}
+    found: dict[str, Any] = {"row": row + scan.first_row}
     if recording.table.lines is not None:
-        finding["line"] = int(recording.table.lines[row])
+        found["line"] = int(recording.table.lines[row])
     if recording.time is not None:
-        finding["time"] = plain_time(recording.time[row])
+        found["time"] = plain_time(recording.time[row])
     if recording.groups is not None:
-        finding["group"] = scan.stretches[scan.stretch_of[row]].group
+        found["group"] = scan.stretches[scan.stretch_of[row]].group
     if "cluster" in scan.extras:
-        finding["cluster"] = int(scan.extras["cluster"][row])
+        found["cluster"] = int(scan.extras["cluster"][row])
     ids = [column.name for column in scan.schema.with_role("id") if column.name in recording.table.names]
-    finding["ids"] = {name: recording.written(name, np.array([row])).cast(pl.String)[0] for name in ids}
+    found["ids"] = {name: recording.written(name, np.array([row])).cast(pl.String)[0] for name in ids}
     judgement = {"score": scan.scores[row], "p_value": scan.p_values[row], "is_anomaly": scan.flags[row]}
-    return finding | {name: value.item() for name, value in judgement.items()}
+    return found | {name: value.item() for name, value in judgement.items()}
 
 
 def merged_findings(findings: list[Summary], top: int, per_cluster: bool, series: bool) -> list[Summary]:
@@ -78,3 +78,6 @@ def merged_findings(findings: list[Summary], top: int, per_cluster: bool, series
     for finding in sorted(distinct.values(), key=lambda finding: (finding["p_value"], -finding["score"])):
         pools.setdefault(finding["cluster"] if per_cluster else 0, []).append(finding)
     return [finding for cluster in sorted(pools) for finding in pools[cluster][:top]]
+
+
+_finding = finding
