@@ -57,7 +57,7 @@ def test_a_table_is_fitted_on_a_sample_with_every_category_and_scanned_as_locall
     normal = normal_orders(20_000)
     normal[77, "region"] = "island"
     model = amiss.spark.fit(shuffled(spark, normal), ignore=["n"])
-    assert model.summary()["method"]["training_rows"] < 1200
+    assert model.summary()["method"]["fitted_rows"] < 1200
     assert "island" in next(column for column in model.schema.features if column.name == "region").levels
     assert_same(amiss.spark.scan(shuffled(spark, faulty_orders()), model), model.scan(faulty_orders()))
 

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,14 +11,13 @@ from amiss.columns.roles import survey
 from amiss.columns.schema import Schema
 from amiss.errors import AmissError
 from amiss.large.sampling import sample_table
-from amiss.large.source import is_large
+from amiss.large.source import blocks_of, is_large
 from amiss.methods.choosing import needs_series, new_method
 from amiss.methods.contract import Method
 from amiss.methods.windowed import Windowed
 from amiss.model import Model
 from amiss.neural.devices import jax_device
 from amiss.reading import read_table
-from amiss.reading.blocks import read_blocks
 from amiss.reading.table import ReadOptions
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.training import TooFewRowsError, train
@@ -45,6 +44,8 @@ class Training:
     schema: Schema
     settings: Settings
     method: Method
+    population: Mapping[str, int] = field(default_factory=dict)
+    """Where the recording is a sample: how many rows each group has in all."""
 
     @classmethod
     def on(
@@ -61,11 +62,11 @@ class Training:
         in_order = wants_series(method, settings) or in_order
         with progress.task("Reading"):
             if may_sample and is_large(data):
-                table, schema = sample_table(read_blocks(data, reading), settings, in_order)
+                table, schema, population = sample_table(blocks_of(data, reading), settings, in_order)
             else:
-                table = read_table(data, reading)
+                table, population = read_table(data, reading), {}
                 schema = survey(table, settings, needs_series=in_order)
-        return cls.of(schema.recording(table), schema, settings, method, parameters)
+        return replace(cls.of(schema.recording(table), schema, settings, method, parameters), population=population)
 
     @classmethod
     def of(
@@ -106,6 +107,9 @@ class Training:
     def model_of(self, scorers: dict[str, Scorer | None], known_normal: bool) -> Model:
         if not any(scorers.values()):
             raise TooFewRowsError("Every group or block has too few rows to learn from. Use fewer, or give more.")
+        for group, scorer in scorers.items():
+            if scorer is not None:
+                scorer.training_rows = self.population.get(group, scorer.training_rows)
         rate = self.settings.false_alarm_rate or (RATE_WITH_REFERENCE if known_normal else RATE_WITHOUT_REFERENCE)
         return Model(self.schema, self.settings, scorers, rate, known_normal, self.recording.table.name)
 

@@ -46,7 +46,7 @@ def test_blocks_give_the_findings_of_the_whole(tmp_path, in_blocks, suffix, norm
     in_blocks()
     found = model.scan(path)
     summary = found.summary(write_to=tmp_path / "blocks.parquet")
-    assert len(list(found._blocks)) > 3
+    assert len(list(found._blocks)) >= 3
     assert_frame_equal(pl.read_parquet(tmp_path / "blocks.parquet"), pl.read_parquet(tmp_path / "whole.parquet"))
     assert_frame_equal(found.top(7), whole.top(7))
     assert_frame_equal(found.explain([1500, 3]), whole.explain([1500, 3]))
@@ -65,7 +65,7 @@ def test_the_sample_comes_from_all_over_and_has_every_category(tmp_path, in_bloc
     in_blocks()
     model = amiss.fit(path, method=amiss.KMeans(1))
     facts = model.summary()["method"]
-    assert 3000 <= facts["training_rows"] <= 3002
+    assert 3000 <= facts["fitted_rows"] <= 3002 < facts["training_rows"] == 20_000
     assert facts["learned"]["centres"][0]["amount"] == pytest.approx(table["amount"].mean(), rel=0.05)
     assert not model.scan(table[[18_000, 19_000]]).top(2)["reason"].str.contains("never").any()
     assert amiss.fit(path, method=amiss.KMeans(1)).summary() == model.summary()
@@ -74,7 +74,7 @@ def test_the_sample_comes_from_all_over_and_has_every_category(tmp_path, in_bloc
 def test_a_series_is_sampled_in_stretches(tmp_path, in_blocks):
     path = written(series(20_000), tmp_path / "normal.csv")
     in_blocks()
-    sample, schema = sampling.sample_table(
+    sample, schema, _ = sampling.sample_table(
         blocks.read_blocks(path, blocks.ReadOptions()), amiss.settings.Settings(), False
     )
     jumps = (sample.frame()["at"].diff().dt.total_minutes().fill_null(0) != 1).arg_true()

@@ -1,8 +1,10 @@
 """A seeded sample of a whole input, drawn in one pass."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,11 +22,18 @@ STRETCHES = 10
 _ROW, _GROUP, _KEY, _RUN = "row", "group", "key", "run"
 
 
+class Sample(NamedTuple):
+    table: Table
+    schema: Schema
+    population: Mapping[str, int]
+    """How many rows each group has in the whole input."""
+
+
 def sample_size(columns: int) -> int:
     return max(20_000, min(MOST_ROWS, MOST_CELLS // columns))
 
 
-def sample_table(blocks: Iterable[Table], settings: Settings, needs_series: bool) -> tuple[Table, Schema]:
+def sample_table(blocks: Iterable[Table], settings: Settings, needs_series: bool) -> Sample:
     """Single rows of a table, stretches of a series; and rows to witness each category that these lack."""
     blocks = iter(blocks)
     first = next(blocks)
@@ -45,7 +54,7 @@ def sample_table(blocks: Iterable[Table], settings: Settings, needs_series: bool
         f"too large for memory, so {len(content):,} of its {sampler.rows:,} rows were sampled for fitting",
     ]
     sample = replace(first, content=content, lines=None, first_rows=first_rows, notes=notes, problems=problems)
-    return sample, schema_of_sample(sample, early, settings)
+    return Sample(sample, schema_of_sample(sample, early, settings), sampler.population)
 
 
 def schema_of_sample(sample: Table, early: Schema, settings: Settings) -> Schema:
@@ -61,6 +70,7 @@ class _Sampler:
     def __init__(self, schema: Schema, size: int, seed: int) -> None:
         self._schema, self._size, self._rng = schema, size, np.random.default_rng(seed)
         self._groups: dict[str, tuple[int, int, float]] = {}
+        self.population = Counter[str]()
         self.rows, self.kept, self._highest_kept = 0, pl.DataFrame(), np.ones(0)
 
     def numbered(self, table: Table) -> pl.DataFrame:
@@ -68,6 +78,7 @@ class _Sampler:
         length = self._size // STRETCHES if self._schema.series else 1
         groups = self._schema.recording(table).rows_by_group() if self._schema.by else {"": np.arange(len(table))}
         for group, rows in groups.items():
+            self.population[group] += len(rows)
             number, position, key = self._groups.get(group, (len(self._groups), 0, self._rng.random()))
             # A position is skipped between files, so that no window will bridge them.
             positions = np.arange(len(rows)) + position + bool(table.first_rows)

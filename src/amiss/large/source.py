@@ -1,10 +1,11 @@
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from amiss import progress
 from amiss.reading.blocks import read_blocks, size_on_disk
-from amiss.reading.table import ReadOptions
+from amiss.reading.sources import sources_of
+from amiss.reading.table import ReadOptions, Table
 from amiss.scoring.blocks import BlockScanner
 from amiss.scoring.scan import Scan
 
@@ -14,6 +15,13 @@ LARGEST_IN_MEMORY = 250 << 20
 
 def is_large(data: Any) -> bool:
     return (size_on_disk(data) or 0) > LARGEST_IN_MEMORY
+
+
+def blocks_of(data: Any, options: ReadOptions) -> Iterator[Table]:
+    """Each block bears the name of the whole input."""
+    files = len(sources_of(data))
+    for table in read_blocks(data, options):
+        yield table if files == 1 else replace(table, name=f"{files:,} files")
 
 
 @dataclass
@@ -27,5 +35,5 @@ class ScannedBlocks:
     def __iter__(self) -> Iterator[Scan]:
         scanner = self.new_scanner()
         with progress.task("Scanning in blocks"):
-            for table in read_blocks(self.data, self.options):
+            for table in blocks_of(self.data, self.options):
                 yield scanner.scan(scanner.schema.recording(table))

@@ -35,9 +35,11 @@ def fit(
     settings = Settings.from_keywords(keywords)
     first = read_table(_first_rows(df, settings).toArrow(), ReadOptions())
     early = survey(first, settings, needs_series=wants_series(method, settings))
-    sample = _sample(df, early, settings.seed)
+    count = df.count()
+    sample = _sample(df, count, early, settings.seed)
     schema = schema_of_sample(read_table(sample, ReadOptions()), early, settings)
     training = Training.of(in_time_order(sample, schema)[1], schema, settings, method, parameters)
+    training.population = {"": count} if schema.by is None else {}
     return training.model(known_normal=True) if schema.by is None else _fit_each_group(df, training)
 
 
@@ -49,9 +51,9 @@ def _first_rows(df: DataFrame, settings: Settings) -> DataFrame:
     return (df.orderBy(*(named(str(name)) for name in order)) if times else df).limit(_FIRST_ROWS)
 
 
-def _sample(df: DataFrame, schema: Schema, seed: int) -> pa.Table:
+def _sample(df: DataFrame, count: int, schema: Schema, seed: int) -> pa.Table:
     """With a row for each category and each column's missing cells that the sample lacks."""
-    count, size = df.count(), sample_size(len(df.columns))
+    size = sample_size(len(df.columns))
     order = time_order(df, schema) if schema.series else None
     if count <= size:
         return df.toArrow()
