@@ -1,5 +1,5 @@
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from amiss.errors import AmissError, require_count
 from amiss.explaining import tables
 from amiss.explaining.events import EventLog
 from amiss.explaining.summary import Summariser, Totals
+from amiss.explaining.views.gathering import ScanView
 from amiss.report.text import scan_text
 from amiss.scoring.scan import Scan
 from amiss.storage.tables import write_tables
@@ -17,8 +18,10 @@ from amiss.storage.tables import write_tables
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-    from amiss.explaining.views.gathering import ScanView
     from amiss.model import Model
+    from amiss.report.charts.chart import Chart
+
+Path = str | os.PathLike[str]
 
 
 class Findings:
@@ -53,9 +56,10 @@ class Findings:
         if not self.model.schema.series:
             raise AmissError("A plain table has no events. Scan it as a series, with time=.")
         if self._events is None:
-            for _ in self._logging_events():
-                pass
-        assert self._events is not None
+            log = EventLog()
+            for scan in self._blocks:
+                log.add(scan)
+            self._events = log.table()
         return self._events
 
     def top(self, n: int = 10, per_cluster: bool = False) -> pl.DataFrame:
@@ -91,57 +95,64 @@ class Findings:
         """Rows × scored columns: each column's error."""
         return _joined(map(tables.contribution_table, self._blocks))
 
-    def write(self, path: str | os.PathLike[str]) -> None:
+    def write(self, path: Path) -> None:
         """`rows`, and a `reason` for the flagged ones, as .csv, .parquet or .jsonl."""
         write_tables(map(tables.row_table_with_reasons, self._blocks), path)
 
     def summary(
-        self, top: int = 10, per_cluster: bool = False, write_to: str | os.PathLike[str] | None = None
+        self, top: int = 10, per_cluster: bool = False, write_to: Path | None = None, report_to: Path | None = None
     ) -> dict[str, Any]:
-        """What `amiss scan --json` prints. With `write_to`, the same pass over the input also does `write`."""
-        require_count("The number of findings", top, least=0)
-        summariser = Summariser(self.model.schema, self.model.known_normal, top, per_cluster)
-        blocks = (summariser.add(scan) for scan in self._logging_events())
-        if write_to is not None:
-            write_tables(map(tables.row_table_with_reasons, blocks), write_to)
-        for _ in blocks:
-            pass
-        return summariser.summary(self._events)
+        """What `amiss scan --json` prints. The same pass over the input can also do `write` and `report`."""
+        if report_to is None:
+            return self._summarise(top, per_cluster, write_to, None)
+        from amiss.report.page import scan_page, write_page
+
+        summary = self._summarise(top, per_cluster, write_to, view := ScanView(self.model.schema))
+        asked = self.asked | {"false_alarm_rate": summary["false_alarm_rate"]}
+        write_page(scan_page(view, self.model.commands("scan", summary["source"], asked)), report_to)
+        return summary
+
+    def report(self, path: Path, top: int = 10) -> None:
+        """One HTML page that opens offline."""
+        self.summary(top, report_to=path)
 
     def plot(self, name: str = "scores") -> "Figure":
         """One of `plots`."""
         from amiss.report.charts.chart import chosen_figure
-        from amiss.report.charts.scan import scan_charts
 
-        return chosen_figure(scan_charts(self._view(self.summary())), name)
+        return chosen_figure(self._charts(), name)
 
     def plots(self) -> dict[str, "Figure"]:
         """The report's figures by name, as Plotly figures."""
+        return {name: chart.figure() for name, chart in self._charts().items()}
+
+    def _charts(self) -> dict[str, "Chart"]:
         from amiss.report.charts.scan import scan_charts
 
-        return {name: chart.figure() for name, chart in scan_charts(self._view(self.summary())).items()}
+        self._summarise(10, False, None, view := ScanView(self.model.schema))
+        return scan_charts(view)
 
-    def report(self, path: str | os.PathLike[str], summary: dict[str, Any] | None = None) -> None:
-        """One HTML page that opens offline. It shows the findings of `summary`, by default the ten worst."""
-        from amiss.report.page import scan_page, write_page
+    def _summarise(self, top: int, per_cluster: bool, write_to: Path | None, view: ScanView | None) -> dict[str, Any]:
+        require_count("The number of findings", top, least=0)
+        summariser = Summariser(self.model.schema, self.model.known_normal, top, per_cluster)
+        log = EventLog() if self.model.schema.series else None
 
-        summary = summary or self.summary()
-        asked = self.asked | {"false_alarm_rate": summary["false_alarm_rate"]}
-        write_page(scan_page(self._view(summary), self.model.commands("scan", summary["source"], asked)), path)
-
-    def _view(self, summary: dict[str, Any]) -> "ScanView":
-        from amiss.explaining.views.gathering import ScanView
-
-        return ScanView.of(self._blocks, self.model.schema, summary, self.events if self.model.schema.series else None)
-
-    def _logging_events(self) -> Iterator[Scan]:
-        log = EventLog() if self.model.schema.series and self._events is None else None
-        for scan in self._blocks:
+        def add(scan: Scan) -> Scan:
+            summariser.add(scan)
             if log is not None:
                 log.add(scan)
-            yield scan
-        if log is not None:
-            self._events = log.table()
+            if view is not None:
+                events = None if log is None else log.table()
+                view.add(scan, summariser.summary(events), events)
+            return scan
+
+        blocks = map(add, self._blocks)
+        if write_to is not None:
+            write_tables(map(tables.row_table_with_reasons, blocks), write_to)
+        for _ in blocks:
+            pass
+        self._events = None if log is None else log.table()
+        return summariser.summary(self._events)
 
     def _repr_html_(self) -> str:
         from amiss.report.page import notebook_view

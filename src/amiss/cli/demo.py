@@ -26,8 +26,7 @@ def demo(folder: Annotated[Path, Argument(metavar="[FOLDER]")] = Path("amiss-dem
         print(printable(story), printable(command), "", sep="\n")
         with showing_progress():
             found = amiss.scan(folder / name)
-            summary = found.summary(6)
-            found.report(page, summary)
+            summary = found.summary(6, report_to=page)
         show(summary, False, scan_text)
         print(printable(f"Open {page} in a browser for the report."), end="\n\n")
     model = shlex.quote(str(folder / "orders.amiss"))

@@ -46,11 +46,9 @@ def scan(
         found = amiss.load(model).scan(file, **keywords) if model else amiss.scan(file, **keywords)
         if events and not found.model.schema.series:
             raise AmissError("A plain table has no events. Leave out --events, or give --time or --ordered.")
-        summary = found.summary(top_per_cluster or top, per_cluster=top_per_cluster is not None, write_to=out)
+        found.asked |= {"model": model} if model else {}
+        summary = found.summary(top_per_cluster or top, top_per_cluster is not None, write_to=out, report_to=report)
         if events:
             write_tables([found.events], events)
-        if report:
-            found.asked |= {"model": model} if model else {}
-            found.report(report, summary)
     show(summary, as_json, scan_text)
     return int(fail_on_anomaly and summary["verdict"] != NOTHING_UNUSUAL)

@@ -51,7 +51,7 @@ class Summariser:
         self._reading: dict[str, Any] = {}
         self._findings: list[dict[str, Any]] = []
 
-    def add(self, scan: Scan) -> Scan:
+    def add(self, scan: Scan) -> None:
         self.totals.add(scan)
         reading = describe_reading(scan.recording, self.schema)
         reading["problems"] += _group_problems(scan) + time_problems(scan)
@@ -60,7 +60,6 @@ class Summariser:
         if scan.first_row:
             worst = merged_findings(self._findings + worst, self.top, self.per_cluster, self.schema.series)
         self._findings = worst
-        return scan
 
     def summary(self, events: pl.DataFrame | None) -> dict[str, Any]:
         totals = self.totals

@@ -78,6 +78,3 @@ def merged_findings(findings: list[Summary], top: int, per_cluster: bool, series
     for finding in sorted(distinct.values(), key=lambda finding: (finding["p_value"], -finding["score"])):
         pools.setdefault(finding["cluster"] if per_cluster else 0, []).append(finding)
     return [finding for cluster in sorted(pools) for finding in pools[cluster][:top]]
-
-
-_finding = finding
