@@ -63,3 +63,11 @@ for name in {METHODS}:
     getattr(amiss, name)().fit(rows).anomaly_score(rows)
 sys.exit("sklearn" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("shape", [(50, 200), (300, 60), (1000, 20)])
+def test_rows_left_out_of_the_fit_do_not_stand_out_for_that_alone(name, shape):
+    rows = np.random.default_rng(0).normal(size=shape)
+    low, high, top = np.quantile(getattr(amiss, name)().fit(searched(rows)).anomaly_score(rows), [0.25, 0.75, 1])
+    assert top < high + 3.5 * (high - low)

@@ -15,7 +15,7 @@ from amiss.threads import in_parallel, pieces
 
 _VALUES_PER_PIECE = 1 << 17
 _ADDED_SHARE = 1e-3
-_ROWS_PER_FEATURE = 10
+_ADDED_IF_SQUARE = 0.1
 
 
 @dataclass
@@ -68,17 +68,18 @@ class Fitter:
         return self._likeliest(rows, (labels == np.arange(components)[:, None]).astype(np.float64))
 
     def improve(self, mixture: Mixture, max_iter: int, tol: float) -> Fit:
+        components, features = mixture.means.shape
+        parameters = components * (features + 1) * (features + 2) / 2 - 1
         before = np.inf
         for iteration in range(max_iter + 1):
             misfit, shares = mixture.judge(self.rows)
-            kept = best_fitting(misfit) if self.trims else np.ones(len(misfit), bool)
-            mean = misfit[kept].mean()
-            if before - mean < tol or iteration == max_iter:
+            counted = misfit[best_fitting(misfit)] if self.trims else misfit
+            if before - counted.mean() < tol or iteration == max_iter:
                 break
-            before, mixture = mean, self._likeliest(self.rows, shares * kept)
-        components, features = mixture.means.shape
-        parameters = components * (features + 1) * (features + 2) / 2 - 1
-        return Fit(mixture, float(2 * mean * kept.sum() + parameters * np.log(kept.sum())), iteration)
+            if self.trims:
+                shares *= best_fitting(misfit, optimism=parameters / len(misfit))
+            before, mixture = counted.mean(), self._likeliest(self.rows, shares)
+        return Fit(mixture, float(2 * counted.sum() + parameters * np.log(len(counted))), iteration)
 
     def _likeliest(self, rows: np.ndarray, shares: np.ndarray) -> Mixture:
         sizes = shares.sum(axis=1) + 1e-12
@@ -97,4 +98,4 @@ class Fitter:
         features = len(self.variances)
         if self.reg_covar is not None:
             return np.full(features, self.reg_covar)
-        return self.variances * _ADDED_SHARE * (1 + _ROWS_PER_FEATURE * features / max(size, 1)) + self.floors
+        return self.variances * (_ADDED_SHARE + _ADDED_IF_SQUARE * (features / max(size, 1)) ** 2) + self.floors

@@ -8,6 +8,7 @@ from amiss.errors import require_number
 from amiss.folds import sample_rows
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.covariances import require_narrow, two_valued_floors
+from amiss.methods.ridge import regress
 from amiss.methods.trimming import best_fitting, central_rows
 from amiss.threads import in_parallel, pieces
 
@@ -17,7 +18,6 @@ _MOST_COLUMNS_SCREENED = 300
 _ROWS_FOR_SCREENING = 1000
 _ROWS_PER_PRODUCT = 5
 _VALUES_PER_PIECE = 1 << 17
-_ALPHA_PER_TERM = 0.3
 
 
 class QuadraticRegression(Method):
@@ -45,7 +45,8 @@ class QuadraticRegression(Method):
             self._learn_from(block, rng)
         else:
             self._learn_from(block[central_rows(block.values)], rng)
-            self._solve(block[best_fitting(self.anomaly_score(block))])
+            squared = self.anomaly_score(block) ** 2
+            self._solve(block[best_fitting(squared, np.median(squared) * len(self.weights_) / len(block))])
 
     def _learn_from(self, block: Block, rng: np.random.Generator) -> None:
         rows = block.values
@@ -88,28 +89,11 @@ class QuadraticRegression(Method):
         return terms
 
     def _solve(self, block: Block) -> None:
-        """One inverse serves every column: leaving out a column's own terms is a small correction to it."""
-        count, features = block.values.shape
-        terms = self._terms(block.values)
-        means = terms.mean(axis=1)
-        terms -= means[:, None]
-        gram = terms @ terms.T / count
-        varies = gram.diagonal() > 1e-24 * means**2
-        spreads = np.where(varies, np.sqrt(gram.diagonal()), 1)
-        gram /= np.outer(spreads, spreads)
-        alpha = _ALPHA_PER_TERM * len(gram) if self.alpha is None else self.alpha
-        ridge = max(alpha / count, 1e-10)
-        inverse = np.linalg.inv(gram + ridge * np.eye(len(gram)))
-        factors = block.sources[np.c_[np.tile(np.arange(features), (2, 1)), self.pairs_]]
-        weights, variances = np.zeros((len(gram), features)), np.zeros(features)
-        for source in np.unique(block.sources):
-            own, targets = np.flatnonzero((factors == source).any(axis=0)), np.flatnonzero(block.sources == source)
-            correction = np.linalg.inv(inverse[np.ix_(own, own)])[:, : len(targets)]
-            weights[:, targets], variances[targets] = inverse[:, own] @ correction, correction.diagonal()
-        self.weights_ = weights / spreads[:, None] * spreads[:features]
-        self.offsets_ = means @ self.weights_
-        self.residual_scales_ = np.sqrt(np.maximum(variances * spreads[:features] ** 2, self.variance_floors_))
-        self.alpha_ = float(alpha)
+        factors = np.c_[[block.sources] * 2, block.sources[self.pairs_]]
+        self.weights_, self.offsets_, variances = regress(
+            self._terms(block.values), factors, self.n_features_in_, self.alpha
+        )
+        self.residual_scales_ = np.sqrt(np.maximum(variances, self.variance_floors_))
 
     def _residuals(self, rows: np.ndarray) -> np.ndarray:
         return (self._terms(rows).T @ self.weights_ - self.offsets_) / self.residual_scales_
@@ -126,4 +110,4 @@ class QuadraticRegression(Method):
         return Explained(residuals**2, block.values - residuals * self.residual_scales_)
 
     def describe(self) -> dict[str, Any]:
-        return {"products": self.pairs_.shape[1], "alpha": self.alpha_}
+        return {"products": self.pairs_.shape[1]}

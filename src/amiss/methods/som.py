@@ -12,8 +12,11 @@ from amiss.methods.trimming import best_fitting
 
 _MOST_ROWS = 20_000
 _LONGEST_SIDE = 20
-_SIGMA_WITHIN = 0.1
 _SIGMA_OF_NORMAL = 0.3
+# Where the rows may hold anomalies the map stays stiff: it bends about as freely as this many centres would.
+_FREE_UNITS = 16
+_OPTIMISM_ROWS = 4
+# Among normal rows, one pulls on the map unless it is this many times as far as nine in ten are.
 _FENCE = 3
 
 
@@ -67,7 +70,8 @@ class SOM(Method):
         require_count("epochs", self.epochs)
         if not isinstance(self.robust, bool):
             raise AmissError(f"robust cannot be {self.robust!r}. Give True or False.")
-        usual = _SIGMA_OF_NORMAL if block.known_normal else max(1, _SIGMA_WITHIN * max(self.grid_))
+        stiff = max(1, np.sqrt(np.prod(self.grid_) / (2 * np.pi * _FREE_UNITS)))
+        usual = _SIGMA_OF_NORMAL if block.known_normal else stiff
         last = usual if self.sigma is None else self.sigma
         require_number("sigma", last, least=0.01)
         central = self._pulling(((rows - np.median(rows, axis=0)) ** 2).sum(axis=1), block.known_normal)
@@ -93,7 +97,7 @@ class SOM(Method):
         if not self.robust:
             return np.ones(len(squared), bool)
         if not known_normal:
-            return best_fitting(squared)
+            return best_fitting(squared, optimism=np.median(squared) * _OPTIMISM_ROWS / len(squared))
         return squared <= _FENCE**2 * np.quantile(squared, 0.9, method="higher")
 
     def for_refit(self, rows: int) -> Self:

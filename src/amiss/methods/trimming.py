@@ -3,11 +3,16 @@
 import numpy as np
 
 TRIMMED_SHARE = 0.15
+_MARGIN = 8
 
 
-def best_fitting(misfit: np.ndarray) -> np.ndarray:
-    """A mask of all rows but the worst."""
-    return misfit <= np.quantile(misfit, 1 - TRIMMED_SHARE, method="higher")
+def best_fitting(misfit: np.ndarray, optimism: float = 0) -> np.ndarray:
+    """A mask of all rows but the worst.
+
+    `optimism` is how much better a row fits just for having been fitted. A row must be worse by several times that
+    to be left out, or in a short, wide table leaving it out would be what makes it stand out.
+    """
+    return misfit <= np.quantile(misfit, 1 - TRIMMED_SHARE, method="higher") + _MARGIN * optimism
 
 
 def central_rows(rows: np.ndarray) -> np.ndarray:
