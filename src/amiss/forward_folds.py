@@ -6,6 +6,8 @@ import numpy as np
 
 from amiss.block import Block
 
+_STRETCHES = 24
+
 
 def forward_folds(count: int) -> list[tuple[slice, slice]]:
     """Fit on the first half and hold out the next quarter, then the same a quarter later."""
@@ -20,6 +22,11 @@ def with_lead_in(rows: slice, memory: int) -> tuple[slice, int]:
     """`rows` with the history that their scores need, and how many rows that added."""
     lead_in = min(rows.start, memory)
     return slice(rows.start - lead_in, rows.stop), lead_in
+
+
+def spread_stretches(count: int, most: int) -> np.ndarray:
+    """Which rows to keep so that about `most` are left, in long stretches from all over the series."""
+    return np.arange(count) * _STRETCHES % count < most
 
 
 def only(block: Block, kept: np.ndarray) -> Block:

@@ -8,9 +8,11 @@ import numpy as np
 from amiss.saveable import Saveable
 from amiss.threads import pieces
 
+LEAST_ERROR = 0.02
+"""No number is trusted to be forecast better than this share of its spread."""
+
 _VALUES_PER_PIECE = 1 << 20
-_LEAST_RIDGE = 1e-3
-_SHRINKAGE = 0.01
+_SHRINKAGE = 0.005
 
 
 def lagged(values: np.ndarray, ages: np.ndarray, rows: np.ndarray, order: int) -> np.ndarray:
@@ -43,12 +45,11 @@ class Autoregression(Saveable):
     whitening: np.ndarray
 
     @classmethod
-    def learn(cls, moments: np.ndarray, count: int, order: int, floors: np.ndarray) -> Self:
+    def learn(cls, moments: np.ndarray, count: int, order: int, floors: np.ndarray, ridge: float) -> Self:
         """From the `lagged_moments` of `count` rows. No feature's error is taken as smaller than its floor."""
         features = len(floors)
         moments = moments[: features * (order + 1), : features * (order + 1)]
         past, ahead = moments[features:, features:], moments[features:, :features]
-        ridge = _LEAST_RIDGE + len(past) / count
         weights = np.linalg.solve(past + ridge * np.eye(len(past)), ahead)
         to_errors = np.vstack([np.eye(features), -weights])
         shrinkage = min(_SHRINKAGE + (features / count) ** 2, 1)

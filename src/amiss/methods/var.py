@@ -6,13 +6,13 @@ from amiss.block import Block, Kind
 from amiss.clock import rows_since_start
 from amiss.errors import AmissError, require_count
 from amiss.folds import sample_rows
-from amiss.methods.autoregression import Autoregression, lagged, lagged_moments
+from amiss.methods.autoregression import LEAST_ERROR, Autoregression, lagged, lagged_moments
 from amiss.methods.contract import Explained, Method, Scored, State
 
 _HIGHEST_ORDER_TRIED = 12
 _MOST_INPUTS_TRIED = 600
 _MOST_ROWS = 100_000
-_LEAST_ERROR = 0.02
+_LEAST_RIDGE = 1e-3
 
 
 class VAR(Method):
@@ -44,11 +44,11 @@ class VAR(Method):
         varies = np.ptp(block.values, axis=0) > 0
         self.mean_, self.scale_ = block.values.mean(axis=0, dtype=np.float64), np.where(varies, spread, 1)
         values, ages = (block.values - self.mean_) / self.scale_, rows_since_start(block.starts_given({}))
-        floors = np.where(varies & (block.kinds == Kind.NUMBER), _LEAST_ERROR, 1)
+        floors = np.where(varies & (block.kinds == Kind.NUMBER), LEAST_ERROR, 1)
         self.order_ = self.order or self._best_order(values, ages, floors)
         rows = self._rows_with_history(ages, self.order_)
         moments = lagged_moments(values, ages, rows, self.order_)
-        self.regression_ = Autoregression.learn(moments, len(rows), self.order_, floors)
+        self.regression_ = _regression(moments, len(rows), self.order_, floors)
 
     def _rows_with_history(self, ages: np.ndarray, order: int) -> np.ndarray:
         rows = np.flatnonzero(ages >= order)
@@ -64,7 +64,7 @@ class VAR(Method):
         fitted, held = np.split(rows, [3 * len(rows) // 4])
         before, after = (lagged_moments(values, ages, part, highest) for part in (fitted, held))
         orders = range(1, highest + 1)
-        return min(orders, key=lambda order: Autoregression.learn(before, len(fitted), order, floors).misfit(after))
+        return min(orders, key=lambda order: _regression(before, len(fitted), order, floors).misfit(after))
 
     def for_refit(self, rows: int) -> Self:
         return self.unfitted().set_params(order=self.order_)
@@ -89,3 +89,7 @@ class VAR(Method):
 
     def describe(self) -> dict[str, Any]:
         return {"order": self.order_}
+
+
+def _regression(moments: np.ndarray, count: int, order: int, floors: np.ndarray) -> Autoregression:
+    return Autoregression.learn(moments, count, order, floors, _LEAST_RIDGE + order * len(floors) / count)

@@ -1,7 +1,5 @@
 """The default for a series."""
 
-from amiss.methods.var import VAR
+from amiss.methods.series_auto.method import SeriesAuto
 
-
-class SeriesAuto(VAR):
-    name = "auto"
+__all__ = ["SeriesAuto"]

@@ -1,0 +1,83 @@
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from amiss.clock import rows_since_start
+from amiss.kernels import forecasts
+from amiss.kernels.forecasts import forecast_errors, mend
+from amiss.kernels.lane_operators import padded
+from amiss.kernels.series_scores import PLANES, UNREST
+from amiss.methods.autoregression import LEAST_ERROR, Autoregression, lagged, lagged_moments
+from amiss.methods.series_auto.quantiles import normal_quantiles
+from amiss.saveable import Saveable
+
+# A firm ridge pulls forecasts towards the mean, so a lasting change of level goes on causing errors.
+_RIDGE = 0.05
+_RIDGE_PER_FEATURE = 3
+_SELDOM, _SELDOM_IF_GAUSSIAN = 0.995, 2.8
+_ERROR_BOUND = 3
+_LEAST_UNREST_SPREAD = 0.4
+
+
+@dataclass
+class Forecast(Saveable):
+    """Each steady row from the one before it, with the usual size of each feature's errors."""
+
+    weights: np.ndarray
+    whitening: np.ndarray
+    slopes: np.ndarray
+    traits: np.ndarray
+    usual_surprise: float
+
+    @classmethod
+    def learn(cls, rows: np.ndarray, starts: np.ndarray, numbers: np.ndarray, *, known_normal: bool) -> Self:
+        """`rows` are padded, and hold no NaN."""
+        features, ages = len(numbers), rows_since_start(starts)
+        values = rows[:, :features].astype(np.float64)
+        fitted = np.flatnonzero(ages > 0) if np.count_nonzero(ages) > 1 else np.arange(len(rows))
+        floors = np.where(numbers & (np.ptp(values, axis=0) > 0), LEAST_ERROR, 1)
+        ridge = _RIDGE + _RIDGE_PER_FEATURE * features / len(fitted)
+        regression = Autoregression.learn(lagged_moments(values, ages, fitted, 1), len(fitted), 1, floors, ridge)
+        errors = lagged(values, ages, fitted, 1) @ regression.to_errors
+        white, energy = np.abs(errors @ regression.whitening), np.square(errors).mean(axis=0)
+
+        def seldom_passed(sizes: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
+            return np.maximum(normal_quantiles(sizes, _SELDOM, known_normal=known_normal), _SELDOM_IF_GAUSSIAN * spread)
+
+        large = seldom_passed(np.abs(errors), np.sqrt(energy + floors**2))
+        traits = np.zeros((9, features))
+        traits[forecasts.BOUND] = reach(values)
+        traits[forecasts.ERROR_BOUND], traits[forecasts.ERROR_GAIN] = _ERROR_BOUND * large, 1 / large
+        traits[forecasts.WHITE_GAIN] = 1 / seldom_passed(white, 1)
+        traits[forecasts.USUAL_NOISE], traits[forecasts.USUAL_ENERGY] = white.mean(axis=0), energy
+        traits[forecasts.LEAST_ENERGY], traits[forecasts.UNREST_GAIN] = floors**2, 1
+        precision = regression.whitening @ regression.whitening.T
+        slopes = np.eye(features) - precision / precision.diagonal()[:, None]
+        usual = float(np.sqrt(np.square(white).mean(axis=1)).mean())
+        weights = -regression.to_errors[features:]
+        forecast = cls(padded(weights), padded(regression.whitening), slopes, padded(traits), usual)
+
+        evidence = np.empty((PLANES, *rows.shape), np.float32)
+        forecast.weigh(rows, starts, np.zeros((3, rows.shape[1]), np.float32), evidence)
+        unrest = evidence[UNREST, :, :features].astype(np.float64)
+        forecast.traits[forecasts.UNREST_CENTRE, :features] = unrest.mean(axis=0)
+        forecast.traits[forecasts.UNREST_GAIN, :features] = 1 / np.hypot(unrest.std(axis=0), _LEAST_UNREST_SPREAD)
+        return forecast
+
+    def weigh(self, rows: np.ndarray, starts: np.ndarray, recent: np.ndarray, evidence: np.ndarray) -> None:
+        forecast_errors(rows, starts, self.weights, self.whitening, self.traits, recent, evidence)
+
+    def mend(self, rows: np.ndarray, starts: np.ndarray, recent: np.ndarray) -> None:
+        """Fill in the NaNs of `rows`."""
+        mend(rows, starts, self.weights, self.slopes, self.traits, recent[forecasts.PREVIOUS].copy())
+
+    def fits(self, features: int, width: int) -> bool:
+        shapes = (self.weights.shape, self.whitening.shape, self.slopes.shape, self.traits.shape)
+        singles = all(array.dtype == np.float32 for array in (self.weights, self.whitening, self.traits))
+        return singles and shapes == ((features, width), (features, width), (features, features), (9, width))
+
+
+def reach(values: np.ndarray) -> np.ndarray:
+    """Beyond this a value is remembered as if it were only this large, so that a huge one leaves no long echo."""
+    return np.maximum(2 * np.abs(values).max(axis=0), 1)

@@ -1,0 +1,53 @@
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from amiss.folds import sample_rows
+from amiss.kernels.habits import BOUND, GAIN, USUAL_STRAY, stray
+from amiss.methods.series_auto.forecast import reach
+from amiss.saveable import Saveable
+
+_CENTRES = 32
+_STATES_SAMPLED = 1000
+_LEAST_DISTANCE = 0.02
+_NO_STATES = np.zeros((0, 3, 0), np.float32)
+
+
+@dataclass
+class Habits(Saveable):
+    """For each number alone, some of the states it has been in: its value, recent level and recent activity.
+
+    This sees what a linear forecast cannot, such as a machine that is neither quite on nor quite off.
+    """
+
+    centres: np.ndarray
+    """Centres × 3 × features."""
+    traits: np.ndarray
+
+    @classmethod
+    def learn(cls, rows: np.ndarray, starts: np.ndarray, numbers: np.ndarray, rng: np.random.Generator) -> Self:
+        features, width = len(numbers), rows.shape[1]
+        traits = np.zeros((3, width), np.float32)
+        traits[BOUND] = reach(rows)
+        states = np.empty((len(rows), 3, width), np.float32)
+        first_guesses = np.stack([rows, rows, np.zeros_like(rows)], axis=1)[:: -(-len(rows) // _CENTRES)].copy()
+        stray(rows, starts, first_guesses, traits, np.zeros((4, width), np.float32), np.empty_like(rows), states)
+        sample = states[sample_rows(len(rows), _STATES_SAMPLED, rng), :, :features]
+        centres = np.zeros((max(1, min(_CENTRES, len(sample) // 4)), 3, width), np.float32)
+        squared, chosen = np.full((len(sample), features), np.inf), np.full(features, len(sample) // 2)
+        for centre in centres:
+            centre[:, :features] = sample[chosen, :, np.arange(features)].T
+            squared = np.minimum(squared, np.square(sample - centre[:, :features]).sum(axis=1))
+            # Far states are favoured, as in k-means++, but not always the very farthest.
+            chosen = (squared * rng.random((len(sample), 1)) ** 4).argmax(axis=0)
+        gains = numbers / (np.sqrt(squared.mean(axis=0)) + _LEAST_DISTANCE)
+        traits[GAIN, :features], traits[USUAL_STRAY, :features] = gains, np.log1p(np.sqrt(squared) * gains).mean(axis=0)
+        return cls(centres, traits)
+
+    def weigh(self, rows: np.ndarray, starts: np.ndarray, recent: np.ndarray, strays: np.ndarray) -> None:
+        stray(rows, starts, self.centres, self.traits, recent, strays, _NO_STATES)
+
+    def fits(self, width: int) -> bool:
+        singles = self.centres.dtype == self.traits.dtype == np.float32
+        return singles and len(self.centres) > 0 and self.centres.shape[1:] == self.traits.shape == (3, width)

@@ -1,0 +1,131 @@
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from amiss.block import Block
+from amiss.forward_folds import forward_folds, only, spread_stretches, with_lead_in
+from amiss.kernels.lanes import LANES
+from amiss.kernels.series_scores import MEASURES, PLANES, SILENCE, STRAY, measure
+from amiss.kernels.steadying import GAIN, PERIOD, WANDERS
+from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.series_auto.blame import at_fault, faults
+from amiss.methods.series_auto.cycles import PERIODS
+from amiss.methods.series_auto.forecast import Forecast
+from amiss.methods.series_auto.habits import Habits
+from amiss.methods.series_auto.limits import blends_and_scores, learn_limits
+from amiss.methods.series_auto.steadying import Steadying
+from amiss.threads import pieces
+
+_MEMORY = 250
+_MOST_FITTED_ROWS = 30_000
+_VALUES_PER_PIECE = 1 << 15
+
+
+class _Weighed(NamedTuple):
+    rows: np.ndarray
+    evidence: np.ndarray
+    measures: np.ndarray
+    state: State
+
+
+class SeriesAuto(Method):
+    """The default for a series. docs/series-default.md tells how it works."""
+
+    name = "auto"
+    for_series = True
+    _whole: "SeriesAuto | None" = None
+    """In a calibration fold, the fit on all rows. Its steadying and limits are kept."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    @property
+    def memory(self) -> int:
+        return _MEMORY
+
+    @property
+    def warm_up(self) -> int:
+        return 1
+
+    def learn(self, block: Block) -> None:
+        self.__dict__.pop("_width", None)
+        self.steadying_: Steadying = self._whole.steadying_ if self._whole else Steadying.learn(block)
+        block = only(block, spread_stretches(len(block), _MOST_FITTED_ROWS))
+        starts, numbers = block.starts_given({}), self.steadying_.numbers
+        rows, silent = np.zeros((2, len(block), -(-len(numbers) // LANES) * LANES), np.float32)
+        unknown = self.steadying_.apply(block, starts, np.zeros((4, len(numbers))), rows, silent)
+        if unknown > 0:
+            first_try = Forecast.learn(np.nan_to_num(rows), starts, numbers, known_normal=block.known_normal)
+            first_try.mend(rows, starts, np.zeros((3, rows.shape[1]), np.float32))
+        self.forecast_ = Forecast.learn(rows, starts, numbers, known_normal=block.known_normal)
+        self.habits_ = Habits.learn(rows, starts, numbers, np.random.default_rng(self.seed))
+        self.limits_: np.ndarray = self._whole.limits_ if self._whole else self._learn_limits(block)
+
+    def _learn_limits(self, block: Block) -> np.ndarray:
+        self.limits_ = np.zeros((3, MEASURES + 1))
+        normal = []
+        for past, future in forward_folds(len(block)) if block.known_normal and len(block) > 3 else []:
+            rows, lead_in = with_lead_in(future, _MEMORY)
+            normal.append(self.for_refit(past.stop).fit(block[past])._measures(block[rows], {})[0][lead_in:])
+        measures = np.concatenate(normal) if normal else self._measures(block, {})[0]
+        return learn_limits(measures, self.steadying_.numbers, known_normal=block.known_normal)
+
+    def for_refit(self, rows: int) -> Self:
+        refit = self.unfitted()
+        refit._whole = self
+        return refit
+
+    @cached_property
+    def _width(self) -> int:
+        """The features, padded. The kernels trust every shape, and these may come from a file."""
+        features = self.n_features_in_
+        width = -(-features // LANES) * LANES
+        parts = (self.steadying_.fits(features), self.forecast_.fits(features, width), self.habits_.fits(width))
+        if not all(parts) or self.limits_.shape != (3, MEASURES + 1):
+            raise ValueError("the parts of the method do not agree")
+        return width
+
+    def _weigh(self, block: Block, state: State) -> _Weighed:
+        features, width, starts = self.n_features_in_, self._width, block.starts_given(state)
+        cells = state["cells"].copy() if state else np.zeros((4, features))
+        recent = state["recent"].astype(np.float32) if state else np.zeros((7, width), np.float32)
+        if block.values.shape[1] != features or cells.shape != (4, features) or recent.shape != (7, width):
+            raise ValueError("the rows or the state do not match the method")
+        planes = np.zeros((PLANES + 1, len(starts), width), np.float32)
+        rows, evidence, measures = planes[PLANES], planes[:PLANES], np.empty((len(starts), MEASURES))
+        if self.steadying_.apply(block, starts, cells, rows, evidence[SILENCE]):
+            self.forecast_.mend(rows, starts, recent)
+        self.forecast_.weigh(rows, starts, recent, evidence)
+        self.habits_.weigh(rows, starts, recent[3:], evidence[STRAY])
+        surprise = state["surprise"].item() if state else 0.0
+        surprise = measure(evidence, starts, features, self.forecast_.usual_surprise, surprise, measures)
+        return _Weighed(rows, evidence, measures, {"cells": cells, "recent": recent, "surprise": np.array([surprise])})
+
+    def _measures(self, block: Block, state: State) -> tuple[np.ndarray, State]:
+        size = max(64, _VALUES_PER_PIECE // self._width)
+        if len(block) <= size:
+            return self._weigh(block, state)[2:]
+        measures = np.empty((len(block), MEASURES))
+        for at in pieces(len(block), size):
+            measures[at], state = self._weigh(block[at], state)[2:]
+        return measures, state
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        measures, state = self._measures(block, state)
+        return Scored(blends_and_scores(measures, self.limits_)[1], state)
+
+    def explain_block(self, block: Block) -> Explained:
+        """What was expected of a feature at fault is its forecast from the others, as if it were missing."""
+        features, weighed = self.n_features_in_, self._weigh(block, {})
+        parts, rows = faults(weighed.evidence[:, :, :features]), weighed.rows[:, :features]
+        mended, blamed = weighed.rows.copy(), at_fault(parts)
+        mended[:, :features][blamed] = np.nan
+        self.forecast_.mend(mended, block.starts_given({}), np.zeros((3, self._width), np.float32))
+        return Explained(parts, block.values - (rows - mended[:, :features]) / self.steadying_.traits[GAIN])
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "cycles": [name for name, period in PERIODS.items() if period in self.steadying_.cycles[:, PERIOD]],
+            "wandering_columns": int(self.steadying_.traits[WANDERS].sum()),
+        }
