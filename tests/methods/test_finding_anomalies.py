@@ -71,3 +71,11 @@ def test_rows_left_out_of_the_fit_do_not_stand_out_for_that_alone(name, shape):
     rows = np.random.default_rng(0).normal(size=shape)
     low, high, top = np.quantile(getattr(amiss, name)().fit(searched(rows)).anomaly_score(rows), [0.25, 0.75, 1])
     assert top < high + 3.5 * (high - low)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_copies_of_rows_cause_no_false_alarms(name):
+    rng, method = np.random.default_rng(0), getattr(amiss, name)()
+    mostly_zero, new = rng.normal(size=(2, 1000, 6)) * (rng.random((2, 1000, 1)) < 0.2)
+    assert amiss.scan(new, reference=mostly_zero, method=method).rows["is_anomaly"].mean() < 0.03
+    assert amiss.scan(np.repeat(rng.normal(size=(200, 6)), 5, axis=0), method=method).rows["is_anomaly"].mean() < 0.02

@@ -26,7 +26,7 @@ _SMALLEST_CLUSTER_SHARE = 0.03
 class DBSCAN(Method):
     """A core row has `min_samples` rows within `eps`, itself included. The score is the distance to the nearest.
 
-    A core row itself scores its distance to the next, but at most `eps`, so just the noise rows score above `eps`.
+    A core row itself scores its distance to the next other one, at most `eps`: just the noise rows score higher.
     With `eps` given, all rows are clustered. Otherwise it comes from the neighbour distances, and a large table is
     clustered by a sample, whose core rows then label the rest.
     """
@@ -45,7 +45,7 @@ class DBSCAN(Method):
     @property
     def components_(self) -> np.ndarray:
         """The core rows."""
-        return self.anchors_[self.anchor_labels_ != NOISE]
+        return self.anchors_[self.anchor_of_core_]
 
     @cached_property
     def _tree(self) -> KdTree:
@@ -59,11 +59,12 @@ class DBSCAN(Method):
         core = KdTree(rows).has_within(rows, self.eps_, self.min_samples_)
         self.core_sample_indices_ = sample[core]
         # Without any core row all are noise, and the distance to the nearest other row still ranks them.
-        self.anchors_ = rows[core] if core.any() else rows
-        self._tree = KdTree(self.anchors_)
-        self.anchor_labels_ = self._tree.components(self.eps_) if core.any() else np.full(len(rows), NOISE, np.int32)
+        self.anchors_, anchor_of = _distinct(rows[core] if core.any() else rows)
+        self.anchor_of_core_, self._tree = anchor_of[: core.sum()], KdTree(self.anchors_)
+        noise = np.full(len(self.anchors_), NOISE, np.int32)
+        self.anchor_labels_ = self._tree.components(self.eps_) if core.any() else noise
         self.labels_ = np.full(len(block), NOISE, np.int32)
-        self.labels_[self.core_sample_indices_] = self.anchor_labels_[: core.sum()]
+        self.labels_[self.core_sample_indices_] = self.anchor_labels_[self.anchor_of_core_]
         others = self.labels_ == NOISE
         self.labels_[others] = self._judge(block.values[others])[1]
 
@@ -115,3 +116,10 @@ class DBSCAN(Method):
             "core_rows": len(self.core_sample_indices_),
             "noise_rows": int((self.labels_ == NOISE).sum()),
         }
+
+
+def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows without copies, in their order, and each row's place among them."""
+    _, first, kind = np.unique(rows, return_index=True, return_inverse=True, axis=0)
+    kept = np.sort(first)
+    return rows[kept], kept.searchsorted(first)[kind]

@@ -1,11 +1,12 @@
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from amiss.block import Block, Kind
 from amiss.errors import require_number
-from amiss.folds import sample_rows
+from amiss.folds import sample_rows, without_copies
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.covariances import require_narrow, two_valued_floors
 from amiss.methods.ridge import regress
@@ -40,6 +41,9 @@ class QuadraticRegression(Method):
         require_narrow(self.name, block)
         rng = np.random.default_rng(self.seed)
         block = block[sample_rows(len(block), _MOST_ROWS, rng)]
+        block = block[without_copies(block.values)]
+        # The levels of a category give each other away. All else is a column of its own, as the lags of a window are.
+        block = replace(block, sources=np.where(block.kinds == Kind.SLOT, block.sources, ~np.arange(len(block.kinds))))
         self.variance_floors_ = two_valued_floors(block)
         if block.known_normal:
             self._learn_from(block, rng)

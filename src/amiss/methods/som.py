@@ -15,7 +15,8 @@ _LONGEST_SIDE = 20
 _SIGMA_OF_NORMAL = 0.3
 # Where the rows may hold anomalies the map stays stiff: it bends about as freely as this many centres would.
 _FREE_UNITS = 16
-_OPTIMISM_ROWS = 4
+# Being fitted brings a row nearer its unit by about this over the number of rows, as a share.
+_OPTIMISM = 4
 # Among normal rows, one pulls on the map unless it is this many times as far as nine in ten are.
 _FENCE = 3
 
@@ -97,7 +98,7 @@ class SOM(Method):
         if not self.robust:
             return np.ones(len(squared), bool)
         if not known_normal:
-            return best_fitting(squared, optimism=np.median(squared) * _OPTIMISM_ROWS / len(squared))
+            return best_fitting(squared, optimism=np.median(squared) * _OPTIMISM / len(squared))
         return squared <= _FENCE**2 * np.quantile(squared, 0.9, method="higher")
 
     def for_refit(self, rows: int) -> Self:
