@@ -27,10 +27,8 @@ _MOST_EVENTS_LISTED = 200
 
 
 def scan_page(view: ScanView, command: list[str]) -> str:
-    summary, listed = view.summary, {row["row"]: row for row in view.listed}
-    findings = [finding | listed.get(finding["row"], {}) for finding in summary["findings"][:MOST_FINDINGS]]
+    summary, charts = view.summary, scan_charts(view)
     events = view.events.head(_MOST_EVENTS_LISTED).to_dicts()
-    charts = scan_charts(view)
     return _page(
         "scan.html",
         charts,
@@ -38,11 +36,24 @@ def scan_page(view: ScanView, command: list[str]) -> str:
         summary=summary,
         command=command,
         calm=summary["verdict"] == NOTHING_UNUSUAL,
-        findings=[finding for finding in findings if finding["is_anomaly"]],
+        findings=_flagged_findings(view),
         listed=view.listed,
-        shown_events=summary.get("events", [])[:MOST_FINDINGS],
+        shown_events=view.shown,
         events=[event | {edge: plain_time(event[edge]) for edge in ("start", "end")} for event in events],
     )
+
+
+def _flagged_findings(view: ScanView) -> list[Summary]:
+    """With their cells. One stands for all that have its reason, and names them as `alike`."""
+    cells = {row["row"]: row["cells"] for row in view.listed}
+    by_reason: dict[tuple[str, ...], Summary] = {}
+    for finding in view.summary["findings"][:MOST_FINDINGS]:
+        key = (finding["reason"], finding.get("group"), finding.get("cluster"))
+        if finding["is_anomaly"] and key in by_reason:
+            by_reason[key]["alike"].append(finding["row"])
+        elif finding["is_anomaly"]:
+            by_reason[key] = finding | {"cells": cells.get(finding["row"], []), "alike": []}
+    return list(by_reason.values())
 
 
 def drift_page(summary: Summary, command: list[str]) -> str:
@@ -85,6 +96,6 @@ def _templates() -> jinja2.Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.globals |= {"say": phrases, "counted": counted}
-    environment.filters |= {"short": short, "percent": percent, "printable": printable, "number": "{:,}".format}
+    environment.filters |= {"short": short, "percent": percent, "rounded": phrases.rounded, "number": "{:,}".format}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

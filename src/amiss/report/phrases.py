@@ -8,6 +8,7 @@ from typing import Any
 from amiss.explaining.summary import NOTHING_UNUSUAL
 from amiss.report.text import Summary, counted, short
 
+_CLEARLY_MORE = 5
 _KINDS = {"outage": "Outage", "stuck": "Stuck sensor", "new group": "Not in the model"}
 
 
@@ -23,15 +24,29 @@ def verdict_sentences(summary: Summary) -> str:
     flagged, rows, chance = summary["flagged"], summary["rows"], summary["expected_by_chance"]
     by_chance = "fewer than one" if chance < 1 else f"about {chance:,.0f}"
     if not flagged:
-        text = f"None of the {rows:,} rows stands out from {against}."
-    elif summary["verdict"] == NOTHING_UNUSUAL:
-        text = f"{flagged:,} of {rows:,} rows crossed the limit, which chance can explain: it gives {by_chance} on average."
-    else:
-        text = f"{flagged:,} of {rows:,} rows stand{'s' * (flagged == 1)} out from {against}; chance alone would give {by_chance}."
-        for worst in summary.get("events", [])[:1]:
-            text += f" The most unusual period is {period(worst, summary)}"
-            text += f", mainly in {short(worst['columns'][0], 60)}." if worst["columns"] else "."
+        return f"None of the {rows:,} rows stands out from {against}."
+    if summary["verdict"] == NOTHING_UNUSUAL:
+        return (
+            f"{flagged:,} of {rows:,} rows crossed the limit. Chance can explain that: it gives {by_chance} on average."
+        )
+    text = f"{flagged:,} of {rows:,} rows {'stands' if flagged == 1 else 'stand'} out from {against}."
+    text += f" Chance alone would give {by_chance}"
+    far_out = any(finding["p_value"] * rows < 0.01 for finding in summary["findings"])
+    text += ", but none as far out as the worst." if far_out and flagged < _CLEARLY_MORE * chance else "."
+    for worst in summary.get("events", [])[:1]:
+        text += f" The most unusual period is {period(worst, summary)}"
+        text += f", mainly in {short(worst['columns'][0], 60)}." if worst["columns"] else "."
     return text
+
+
+def may_be_chance(finding: Summary, place: int, summary: Summary) -> bool:
+    """Whether chance would give over a fifth as many rows this far out, where it gives a good part of all flags."""
+    few = summary["flagged"] < _CLEARLY_MORE * summary["expected_by_chance"]
+    return few and finding["p_value"] * summary["rows"] > place / _CLEARLY_MORE
+
+
+def rounded(number: float, digits: int = 4) -> str:
+    return f"{float(f'{number:.{digits}g}'):,.10g}"
 
 
 def period(event: Summary, summary: Summary) -> str:
@@ -65,9 +80,7 @@ def rarity(p_value: float) -> str:
     """How often a normal row scores this high."""
     if p_value < 1e-6:
         return "rarer than 1 in a million normal rows"
-    return (
-        "common in normal rows" if p_value > 0.2 else f"as rare as 1 in {float(f'{1 / p_value:.2g}'):,.0f} normal rows"
-    )
+    return "common in normal rows" if p_value > 0.2 else f"as rare as 1 in {rounded(1 / p_value, 2)} normal rows"
 
 
 def kind(event: Summary) -> str:

@@ -12,7 +12,7 @@ from amiss.explaining.views.thinning import peaks, places, run_size
 from amiss.scoring.scan import Scan
 
 _LEAST_MARGIN = 40
-_RUNS = 400
+_RUNS = 300
 # Each scattered row that is explained brings its history along, so a very long event gets few.
 _LONG_EVENT, _RUNS_OF_LONG_EVENT = 20_000, 50
 

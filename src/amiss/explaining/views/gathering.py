@@ -1,7 +1,6 @@
-"""One pass over the blocks of a scan, for all that its figures show."""
+"""All that a scan's figures show, gathered in the same pass over its blocks as its summary."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,54 +8,85 @@ import polars as pl
 
 from amiss.columns.schema import Schema
 from amiss.explaining.views.close_ups import Signal, signals
-from amiss.explaining.views.listing import listed_rows, rows_listed
+from amiss.explaining.views.listing import listed_rows, rows_listed, worst_first
 from amiss.explaining.views.relationships import parting
-from amiss.explaining.views.sample import sampled_rows
-from amiss.explaining.views.scores import heat_points, limits_and_heights, score_points
-from amiss.explaining.views.thinning import on_the_clock, run_size
+from amiss.explaining.views.scores import heat_points, limits_and_heights, score_points, thinned_heat, thinned_points
+from amiss.explaining.views.thinning import on_the_clock
 from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 
 MOST_FINDINGS = 12
 """How many rows or events are shown in full."""
-_MOST_EVENTS = _MOST_SCORES = 20_000
+_MOST_EVENTS = 10_000
 
 
-@dataclass
 class ScanView:
-    summary: dict[str, Any]
-    schema: Schema
-    events: pl.DataFrame
-    """The worst first. Empty for a table."""
-    scorers: list[Scorer] = field(default_factory=list)
-    points: pl.DataFrame = field(default_factory=pl.DataFrame)
-    heat: pl.DataFrame = field(default_factory=pl.DataFrame)
-    close_ups: dict[int, dict[str, Signal]] = field(default_factory=dict)
-    """By the place of the event in the summary, then by column."""
-    parting: dict[str, Any] | None = None
-    listed: list[dict[str, Any]] = field(default_factory=list)
-    sample: pl.DataFrame = field(default_factory=pl.DataFrame)
-    scores: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    """Of evenly spaced rows, so unlike `points` they show what is common."""
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.summary: dict[str, Any] = {}
+        self.scorers: list[Scorer] = []
+        self.events = pl.DataFrame()
+        """The worst first."""
+        self.listed: list[dict[str, Any]] = []
+        self.parting: dict[str, Any] | None = None
+        self._points: list[pl.DataFrame] = []
+        self._heat: list[pl.DataFrame] = []
+        self._close_ups: dict[int, dict[str, Signal]] = {}
 
-    @classmethod
-    def of(
-        cls, blocks: Iterable[Scan], schema: Schema, summary: dict[str, Any], events: pl.DataFrame | None
-    ) -> "ScanView":
-        worst = pl.DataFrame()
-        if events is not None:
-            worst = events.sort("p_value", "peak_score", descending=[False, True]).head(_MOST_EVENTS)
-            worst = worst.with_columns(on_the_clock(worst[name]) for name in ("start", "end"))
-        view = cls(summary, schema, worst)
-        for scan in blocks:
-            view._add(scan)
-        view.listed.sort(key=lambda row: (row["p_value"], -row["score"]))
-        found = {finding["row"] for finding in summary["findings"][:MOST_FINDINGS]}
-        most = rows_listed(len(schema.features))
-        view.listed = [row for place, row in enumerate(view.listed) if place < most or row["row"] in found]
-        return view
+    def add(self, scan: Scan, summary: dict[str, Any], events: pl.DataFrame | None) -> None:
+        """`summary` and `events` are those of the blocks so far, this one included."""
+        self.summary = summary
+        known = {id(scorer): scorer for scorer in (*self.scorers, *(s.scorer for s in scan.stretches)) if scorer}
+        self.scorers = list(known.values())
+        limits, heights = limits_and_heights(scan)
+        if events is None:
+            self._add_rows(scan)
+        else:
+            self._add_events(scan, heights, events)
+        self._points.append(score_points(scan, limits, heights, _within(scan, self._named_rows)))
+
+    def _add_rows(self, scan: Scan) -> None:
+        found = [finding["row"] for finding in self.summary["findings"][:MOST_FINDINGS]]
+        most = rows_listed(len(self.schema.features))
+        to_beat = self.listed[most - 1] if len(self.listed) >= most else None
+        rows = sorted(self.listed + listed_rows(scan, _within(scan, found), to_beat), key=worst_first)
+        self.listed = rows[:most] + [row for row in rows[most:] if row["row"] in found]
+
+    def _add_events(self, scan: Scan, heights: np.ndarray, events: pl.DataFrame) -> None:
+        worst = events.sort("p_value", "peak_score", descending=[False, True]).head(_MOST_EVENTS)
+        self.events = worst.with_columns(on_the_clock(worst[name]) for name in ("start", "end"))
+        self._heat.append(heat_points(scan, heights))
+        self._close_ups = {event["start_row"]: self._close_ups.get(event["start_row"], {}) for event in self.shown}
+        for event in self.shown:
+            earlier = self._close_ups[event["start_row"]]
+            for signal in signals(scan, heights, event):
+                name = signal.column.name
+                earlier[name] = earlier[name].followed_by(signal) if name in earlier else signal
+        for row in _within(scan, worst["peak_row"][:1]):
+            self.parting = parting(scan, int(row))
 
     @property
+    def shown(self) -> list[dict[str, Any]]:
+        """The events that are shown in full."""
+        return self.summary.get("events", [])[:MOST_FINDINGS]
+
+    def close_up(self, event: dict[str, Any]) -> list[Signal]:
+        found = self._close_ups[event["start_row"]]
+        return [found[name] for name in event["columns"] if name in found]
+
+    @property
+    def _named_rows(self) -> list[int]:
+        return self.events["peak_row"].to_list() if self.schema.series else [row["row"] for row in self.listed]
+
+    @cached_property
+    def points(self) -> pl.DataFrame:
+        return thinned_points(self._points, self.summary["rows"], self._named_rows)
+
+    @cached_property
+    def heat(self) -> pl.DataFrame:
+        return thinned_heat(self._heat, self.summary["rows"])
+
+    @cached_property
     def axis(self) -> str:
         """What the rows are drawn along: "time" where it runs forward, give or take a change of clocks, else "row"."""
         if "time" not in self.points.columns:
@@ -65,30 +95,8 @@ class ScanView:
         forward = len(times) > 1 and (np.maximum.accumulate(times) - times).max() < 0.05 * np.ptp(times)
         return "time" if forward else "row"
 
-    def _add(self, scan: Scan) -> None:
-        def own(rows: Any) -> np.ndarray:
-            rows = np.asarray(rows, np.intp) - scan.first_row
-            return rows[(rows >= 0) & (rows < len(scan.scores))]
 
-        known = {id(scorer): scorer for scorer in (*self.scorers, *(s.scorer for s in scan.stretches)) if scorer}
-        self.scorers = list(known.values())
-        total, (limits, heights) = self.summary["rows"], limits_and_heights(scan)
-        if not self.schema.series:
-            found = own([finding["row"] for finding in self.summary["findings"][:MOST_FINDINGS]])
-            listed = listed_rows(scan, found)
-            keep = own([row["row"] for row in listed])
-            self.listed += listed
-            self.sample = pl.concat([self.sample, sampled_rows(scan, heights, total, keep)])
-        else:
-            keep = own(self.events["peak_row"])
-            self.heat = pl.concat([self.heat, heat_points(scan, heights, total)])
-            for place, event in enumerate(self.summary["events"][:MOST_FINDINGS]):
-                earlier = self.close_ups.setdefault(place, {})
-                for signal in signals(scan, heights, event):
-                    name = signal.column.name
-                    earlier[name] = earlier[name].followed_by(signal) if name in earlier else signal
-            for row in own(self.events["peak_row"][:1]):
-                self.parting = parting(scan, int(row))
-        self.points = pl.concat([self.points, score_points(scan, limits, heights, total, keep)])
-        spaced = slice(None, None, run_size(total, _MOST_SCORES))
-        self.scores = np.r_[self.scores, scan.scores[spaced][~scan.unjudged[spaced]]]
+def _within(scan: Scan, rows: Any) -> np.ndarray:
+    """Those of the input's `rows` that lie in this block, counted from its first."""
+    rows = np.asarray(rows, np.intp) - scan.first_row
+    return rows[(rows >= 0) & (rows < len(scan.scores))]

@@ -9,7 +9,7 @@ from amiss.columns.schema import Column
 from amiss.explaining.attribution import Attribution, attribute
 from amiss.explaining.reasons import reasons
 from amiss.explaining.wording import level_names, number_texts
-from amiss.explaining.worst import _finding as placed
+from amiss.explaining.worst import finding
 from amiss.scoring.scan import Scan
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CELLS = 200, 80, 6000
@@ -20,12 +20,22 @@ def rows_listed(columns: int) -> int:
     return min(_MOST_ROWS, _MOST_CELLS // min(columns, _MOST_COLUMNS))
 
 
-def listed_rows(scan: Scan, keep: np.ndarray) -> list[dict[str, Any]]:
+def worst_first(row: dict[str, Any]) -> tuple[float, float]:
+    return row["p_value"], -row["score"]
+
+
+def listed_rows(scan: Scan, keep: np.ndarray, to_beat: dict[str, Any] | None) -> list[dict[str, Any]]:
     """The rows `keep`, and the worst others; identical rows once. Each one's `cells` come most responsible first."""
     columns = scan.schema.features
     most = rows_listed(len(columns))
-    ranked = scan.ranked(_CANDIDATES_PER_ROW * most)
+    among = None
+    if to_beat is not None:
+        p, score = to_beat["p_value"], to_beat["score"]
+        among = np.flatnonzero((scan.p_values < p) | ((scan.p_values == p) & (scan.scores > score)))
+    ranked = scan.ranked(_CANDIDATES_PER_ROW * most, among)
     ranked = np.r_[keep, ranked[~scan.unjudged[ranked]]]
+    if not len(ranked):
+        return []
     rising, back = np.unique(ranked, return_inverse=True)
     content = np.c_[scan.recording.cells(rising).T, scan.stretch_of[rising], scan.scores[rising]][back]
     firsts: dict[bytes, int] = {}
@@ -33,10 +43,12 @@ def listed_rows(scan: Scan, keep: np.ndarray) -> list[dict[str, Any]]:
         firsts.setdefault(values.tobytes(), row)
     rows = np.array(sorted(list(firsts.values())[:most]), np.intp)
     found = attribute(scan, rows)
+    # As in the reasons: a category that is what was expected explains nothing.
+    found.contributions[(found.observed == found.expected) & [column.levels is not None for column in columns]] = 0
     shown = np.argsort(-found.contributions, axis=1, kind="stable")[:, :_MOST_COLUMNS]
     cells = {j: _cells(scan, rows, found, columns[j], j) for j in np.unique(shown).tolist()}
     return [
-        placed(scan, row) | {"reason": reason, "cells": [cells[j][at] for j in shown[at]]}
+        finding(scan, row) | {"reason": reason, "cells": [cells[j][at] for j in shown[at]]}
         for at, (row, reason) in enumerate(zip(rows.tolist(), reasons(scan, rows), strict=True))
     ]
 
@@ -51,12 +63,15 @@ def _cells(scan: Scan, rows: np.ndarray, found: Attribution, column: Column, j: 
         table = {
             "observed": scan.recording.written(column.name, rows).cast(pl.String),
             "expected": level_names(column, expected),
-            "normal": [None if name is None else f"most often {name} ({share:.0%})" for name, share in commonest],
+            "normal": [None if name is None else f"most often {name[:40]} ({share:.0%})" for name, share in commonest],
         }
     else:
         low, high = marks[:, 1], marks[:, 2]
         with np.errstate(all="ignore"):
-            gap, width = np.abs(observed - expected), high - low
+            width = high - low
+            # A difference far below the column's spread is rounding dust, and would take many digits to show.
+            expected = np.where(np.abs(observed - expected) < 1e-4 * np.fmax(width, 0), observed, expected)
+            gap = np.abs(observed - expected)
             where = [
                 np.where(values == low, 0.5 * (width == 0), (values - low) / width) for values in (observed, expected)
             ]
@@ -64,7 +79,9 @@ def _cells(scan: Scan, rows: np.ndarray, found: Attribution, column: Column, j: 
         table = {
             "observed": number_texts(observed, 6, gap),
             "expected": number_texts(expected, 3, gap),
-            "normal": [a if a == b else f"{a} to {b}" for a, b in zip(lows, highs, strict=True)],
+            "normal": [
+                a and (f"nearly always {a}" if a == b else f"{a} to {b}") for a, b in zip(lows, highs, strict=True)
+            ],
             "observed_at": pl.Series(where[0], nan_to_null=True),
             "expected_at": pl.Series(where[1], nan_to_null=True),
         }

@@ -1,4 +1,7 @@
-"""One block's scores along its rows, and each column's part in them."""
+"""The scores along the rows, and each column's part in them.
+
+A block is thinned to suit the rows so far, and all blocks once more when the number of rows is known.
+"""
 
 import numpy as np
 import polars as pl
@@ -27,31 +30,56 @@ def limits_and_heights(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
     return limits, heights
 
 
-def score_points(scan: Scan, limits: np.ndarray, heights: np.ndarray, total: int, keep: np.ndarray) -> pl.DataFrame:
-    """Of each run of rows: the worst, the first, and one with a warning. Also the rows `keep`."""
-    size = run_size(total, _SCORE_RUNS)
-    chosen = [peaks(heights, size), np.arange(0, len(heights), size), keep]
-    if "warning" in scan.extras:
-        chosen.append(peaks(scan.warnings, size))
+def score_points(scan: Scan, limits: np.ndarray, heights: np.ndarray, keep: np.ndarray) -> pl.DataFrame:
+    """Of each run of rows: the worst, one with a warning, and the first, which is `spaced`. Also the rows `keep`."""
+    size = _score_run(scan.first_row + len(heights))
+    chosen = [peaks(heights, size), peaks(scan.warnings, size), np.arange(0, len(heights), size), keep]
     rows = np.unique(np.concatenate(chosen))
     owners = scan.stretch_of[rows]
-    return places(scan, rows).with_columns(
+    points = places(scan, rows).with_columns(
         score=scan.scores[rows],
         limit=limits[owners],
         height=heights[rows],
         flagged=scan.flags[rows],
         warning=scan.warnings[rows],
         judged=~scan.unjudged[rows] | scan.flags[rows],
+        spaced=rows % size == 0,
         group=pl.Series([stretch.group for stretch in scan.stretches]).gather(owners),
+    )
+    if scan.schema.series:
+        return points
+    clusters = scan.extras["cluster"][rows] if "cluster" in scan.extras else np.full(len(rows), -1)
+    return points.with_columns(cluster=clusters.astype(np.int32), cells=pl.Series(scan.recording.cells(rows).T))
+
+
+def thinned_points(blocks: list[pl.DataFrame], rows: int, keep: list[int]) -> pl.DataFrame:
+    if len(blocks) == 1:
+        return blocks[0]
+    size = _score_run(rows)
+    points = pl.concat(blocks).with_columns(spaced=_highest("spaced", size) & pl.col("spaced"))
+    return points.filter(
+        _highest("height", size) | _highest("warning", size) | pl.col("spaced") | pl.col("row").is_in(keep)
     )
 
 
-def heat_points(scan: Scan, heights: np.ndarray, total: int) -> pl.DataFrame:
+def heat_points(scan: Scan, heights: np.ndarray) -> pl.DataFrame:
     """For each run of rows, its worst one's height as `parts`: all of it for the leading column, less for others."""
-    size = run_size(total, _HEAT_RUNS)
+    size = run_size(scan.first_row + len(heights), _HEAT_RUNS)
     rows = peaks(heights, size)
     parts = attribute(scan, rows).contributions
     parts /= np.maximum(parts.max(axis=1, keepdims=True), 1e-300)
     parts *= np.clip(heights[rows], 0, 3)[:, None]
     middles = np.minimum(np.arange(0, len(heights), size) + size // 2, len(heights) - 1)
-    return places(scan, middles).with_columns(parts=pl.Series(parts))
+    return places(scan, middles).with_columns(parts=pl.Series(parts), height=heights[rows])
+
+
+def thinned_heat(blocks: list[pl.DataFrame], rows: int) -> pl.DataFrame:
+    return blocks[0] if len(blocks) == 1 else pl.concat(blocks).filter(_highest("height", run_size(rows, _HEAT_RUNS)))
+
+
+def _score_run(rows: int) -> int:
+    return 1 if rows <= 2 * _SCORE_RUNS else run_size(rows, _SCORE_RUNS)
+
+
+def _highest(name: str, size: int) -> pl.Expr:
+    return pl.col(name).cast(pl.Float64).rank("ordinal", descending=True).over(pl.col("row") // size) == 1

@@ -56,7 +56,7 @@ def chosen_figure(charts: dict[str, Chart], name: str | None) -> Any:
 
 
 def label(text: object, most: int = 28) -> str:
-    """Plotly reads tags in every label and tooltip, and mathematics between dollar signs. Never put this in a template."""
+    """Plotly reads tags in labels and tooltips, and TeX between dollar signs. This is not safe in a hovertemplate."""
     return html.escape(short(printable(text), most), quote=False).replace("$", "&#36;")
 
 
@@ -68,7 +68,7 @@ def plain(values: Any) -> list[Any]:
     return np.where(np.isfinite(numbers), numbers, None).tolist()  # type: ignore[call-overload]
 
 
-def trace(x: Any, y: Any, mode: str, name: str | None = None, **rest: Any) -> Spec:
+def trace(x: Any, y: Any, mode: str, name: str | None = None, /, **rest: Any) -> Spec:
     """One without a name stays out of the legend."""
     named = {"showlegend": False} if name is None else {"name": name}
     return {"type": "scatter", "x": plain(x), "y": plain(y), "mode": mode, "hoverinfo": "x+y", **named, **rest}
@@ -77,6 +77,12 @@ def trace(x: Any, y: Any, mode: str, name: str | None = None, **rest: Any) -> Sp
 def segments(*ends: Any) -> np.ndarray:
     """One coordinate of many separate lines, for a single trace."""
     return np.c_[(*ends, np.full(len(ends[0]), np.nan))].ravel()
+
+
+def log_axis(title: str, ratio: float) -> Spec:
+    """For values whose highest is `ratio` times their lowest."""
+    step = "D2" if ratio < 300 else 1 + int(np.log10(ratio)) // 6
+    return {"title": f"{title}, log scale", "type": "log", "dtick": step, "tickformat": ",.6~g"}
 
 
 def named_ticks(names: Iterable[object], most: int = 28) -> Spec:

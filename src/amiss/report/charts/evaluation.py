@@ -3,7 +3,7 @@
 from itertools import cycle
 from typing import Any
 
-from amiss.report.charts.chart import DISTINCT, MUTED, ORANGE, Chart, label, spec, trace
+from amiss.report.charts.chart import DISTINCT, MUTED, ORANGE, Chart, Spec, label, spec, trace
 
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 
@@ -15,7 +15,7 @@ def best_first(summary: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def evaluation_charts(summary: dict[str, Any]) -> dict[str, Chart]:
-    data = []
+    data: list[Spec] = []
     for result, color, dash in zip(best_first(summary), cycle((ORANGE, *DISTINCT)), cycle(_DASHES)):
         recall, precision = result["curve"]["recall"], result["curve"]["precision"]
         line = {"color": color, "dash": dash, "shape": "vh", "width": 1.5 if data else 2.5}

@@ -95,13 +95,13 @@ def _network(parting: dict[str, Any], window: Window) -> dict[str, Any]:
     other, data = nearest[one, place], []
     own = (one == 0) | (other == 0)
     for edges, line in ((~own, {"color": PALE_BLUE, "width": 0.8}), (own, {"color": ORANGE, "width": 1.6})):
-        ends = (segments(axis[one[edges]], axis[other[edges]]) for axis in (x, y))
-        data.append(trace(*ends, "lines", line=line, hoverinfo="skip"))
+        across, up = (segments(axis[one[edges]], axis[other[edges]]) for axis in (x, y))
+        data.append(trace(across, up, "lines", line=line, hoverinfo="skip"))
     texts = [label(names[member], 18) for member in members]
     named = (len(members) <= _MOST_NODES_NAMED) | (~inside & ((~inside).sum() <= _MOST_NODES_NAMED))
     look = {"hoverinfo": "text", "cliponaxis": False}
     shown = [text * bool(name) for text, name in zip(texts, named, strict=True)]
-    sides = ["top center" if up > 0 else "bottom center" for up in y]
+    sides = ["top center" if height > 0 else "bottom center" for height in y]
     dots = {"marker": {"color": BLUE, "size": 8}, "textposition": sides[1:]}
     data.append(trace(x[1:], y[1:], "markers+text", text=shown[1:], hovertext=texts[1:], **dots, **look))
     diamond = {

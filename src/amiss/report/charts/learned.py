@@ -4,14 +4,28 @@ from typing import Any
 
 import numpy as np
 
-from amiss.columns.schema import Schema
+from amiss.columns.schema import Column, Schema
 from amiss.methods.windowed import Windowed
-from amiss.report.charts.chart import BLUE, INK, ORANGE, PALE_BLUE, Chart, Spec, label, named_ticks, plain, spec, trace
+from amiss.report.charts.chart import (
+    BLUE,
+    INK,
+    ORANGE,
+    PALE_BLUE,
+    Chart,
+    label,
+    log_axis,
+    named_ticks,
+    plain,
+    spec,
+    trace,
+)
+from amiss.report.phrases import rounded
+from amiss.report.text import counted
 from amiss.scoring.scorer import Scorer
 
-_MOST_BARS = 40
+_MOST_BARS = 60
 _MOST_CENTRES, _MOST_CENTRE_COLUMNS = 24, 16
-_BINS = 40
+_BINS = 25
 
 
 def learned_charts(scorers: list[Scorer], schema: Schema, scores: np.ndarray | None = None) -> dict[str, Chart]:
@@ -39,64 +53,47 @@ def learned_charts(scorers: list[Scorer], schema: Schema, scores: np.ndarray | N
 
 
 def _centres(scorer: Scorer, schema: Schema, facts: dict[str, Any]) -> Chart:
-    sizes = np.array(facts["sizes"])
+    sizes, encoder, columns = np.array(facts["sizes"]), scorer.encoder, schema.features
     kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CENTRES])
-    centres, columns = np.asarray(facts["centres"])[kept], schema.features
+    centres = np.asarray(facts["centres"])[kept]
     apart = centres - np.average(centres, axis=0, weights=sizes[kept] + 1e-9)
-    shown = np.argsort(-scorer.encoder.by_column(apart**2).sum(axis=0), kind="stable")[:_MOST_CENTRE_COLUMNS]
-    cells, texts, shades = scorer.encoder.decode(centres), [], []
-    for j in shown:
-        levels, own = columns[j].levels, apart[:, scorer.encoder.first_feature[j]]
-        texts.append(
-            [
-                "" if c != c else label(levels[int(c)], 10) if levels else f"{float(f'{c:.3g}'):,.10g}"
-                for c in cells[:, j]
-            ]
-        )
-        shades.append(own * (levels is None))
+    shown = np.argsort(-encoder.by_column(apart**2).sum(axis=0), kind="stable")[:_MOST_CENTRE_COLUMNS]
+    shades = apart.T[encoder.first_feature[shown]] * [[columns[j].levels is None] for j in shown]
+    cells = encoder.decode(centres)
     heat = {
         "type": "heatmap",
-        "z": plain(shades / (np.abs(shades).max() or np.float64(1))),
-        "text": texts,
+        "z": plain(shades / (np.abs(shades).max() or 1)),
+        "text": [[_cell_text(columns[j], cell) for cell in cells[:, j]] for j in shown],
         "texttemplate": "%{text}",
+        "textfont": {"color": INK} | ({"size": 12} if len(kept) < 5 else {}),
         "hoverinfo": "text",
-    }
-    heat |= {
         "colorscale": [[0, PALE_BLUE], [0.5, "#f5f6f8"], [1, "#f3b877"]],
-        "zmin": -1,
-        "zmax": 1,
         "showscale": False,
+        **{"zmin": -1, "zmax": 1, "xgap": 2, "ygap": 2},
     }
-    heat |= {"xgap": 2, "ygap": 2, "textfont": {"color": INK} | ({"size": 12} if len(kept) < 5 else {})}
-    top = named_ticks(kept) | {
-        "side": "top",
-        "showline": False,
-        "title": "Cluster and its number of rows",
-        "tickangle": 0,
-    }
-    top["ticktext"] = [f"<b>{cluster}</b><br>{sizes[cluster]:,}" for cluster in kept]
+    top = named_ticks(kept) | {"side": "top", "showline": False, "title": "Cluster and its number of rows"}
+    top |= {"ticktext": [f"<b>{cluster}</b><br>{sizes[cluster]:,}" for cluster in kept], "tickangle": 0}
     rows = named_ticks((columns[j].name for j in shown), 18) | {"autorange": "reversed"}
-    caption = (
-        "The rows fall into clusters. This is the typical row of each: blue where it is low, orange where it is high."
-    )
+    caption = "The rows fall into clusters. This is the typical row of each: blue where low, orange where high."
     if "wcss" in facts:
         caption += f" The within-cluster sum of squares (WCSS) is {facts['wcss']:,.7g}; lower means tighter clusters."
     return Chart("The centre of each cluster", caption, spec([heat], 80 + 28 * len(shown), top, rows))
 
 
+def _cell_text(column: Column, cell: float) -> str:
+    if np.isnan(cell):
+        return ""
+    return rounded(cell, 3) if column.levels is None else label(column.levels[int(cell)], 12)
+
+
 def _variance(shares: np.ndarray) -> Chart:
-    numbers = np.arange(1, len(shares) + 1)[:_MOST_BARS]
-    bars = {
-        "type": "bar",
-        "x": plain(numbers),
-        "y": plain(shares[:_MOST_BARS]),
-        "name": "Each",
-        "marker": {"color": PALE_BLUE},
-    }
-    total = trace(numbers, shares.cumsum()[:_MOST_BARS], "lines+markers", "Together", line={"color": BLUE})
+    drawn = shares[:_MOST_BARS]
+    numbers = np.arange(len(drawn)) + 1
+    bars = {"type": "bar", "x": plain(numbers), "y": plain(drawn), "name": "Each", "marker": {"color": PALE_BLUE}}
+    total = trace(numbers, drawn.cumsum(), "lines+markers", "Together", line={"color": BLUE})
     caption = (
-        f"The method (PCA) sums up normal rows as {len(shares):,} patterns, which cover {shares.sum():.1%} of how they vary. "
-        "A row is unusual when the patterns describe it badly, or only in extreme amounts."
+        f"The method (PCA) sums up normal rows as {counted(len(shares), 'pattern')}, covering {shares.sum():.1%} of "
+        "how they vary. A row is unusual when the patterns describe it badly, or only in extreme amounts."
     )
     x = {"title": "Pattern (principal component)", "dtick": 1 + len(numbers) // 10, "tick0": 1}
     y = {"title": "Share of variance", "tickformat": ".0%", "hoverformat": ".1%", "range": [0, 1.05]}
@@ -106,17 +103,13 @@ def _variance(shares: np.ndarray) -> Chart:
 def _som(som: Any) -> Chart:
     down, across = np.nonzero(som.hits_)
     hits = som.hits_[down, across]
-    ridges: Spec = {"type": "heatmap", "z": plain(som.u_matrix_), "hoverinfo": "skip", "showscale": False}
-    ridges["colorscale"] = [[0, "#f7f9fb"], [1, BLUE]]
-    marker = {
-        "size": plain(3 + 0.8 * 300 / max(som.hits_.shape) * np.sqrt(hits / hits.max()) * 0.8),
-        "color": "white",
-        "line": {"color": INK, "width": 1},
-    }
-    dots = trace(
-        across, down, "markers", marker=marker, hovertext=[f"{count:,} rows" for count in hits], hoverinfo="text"
-    )
-    caption = "Each square stands for one kind of row, and the size of its dot for how many there are. Dark ridges part kinds that differ."
+    shades = {"colorscale": [[0, "#f7f9fb"], [1, BLUE]], "showscale": False}
+    ridges = {"type": "heatmap", "z": plain(som.u_matrix_), "hoverinfo": "skip", **shades}
+    sizes = 3 + 190 / max(som.hits_.shape) * np.sqrt(hits / hits.max())
+    marker = {"size": plain(sizes), "color": "white", "opacity": 1, "line": {"color": INK, "width": 1}}
+    texts = [counted(count, "row") for count in hits]
+    dots = trace(across, down, "markers", marker=marker, hovertext=texts, hoverinfo="text")
+    caption = "Each square is one kind of row; the larger its dot, the commoner. Dark ridges part kinds that differ."
     hidden = {"visible": False}
     return Chart("The self-organising map", caption, spec([ridges, dots], 380, hidden, hidden | {"scaleanchor": "x"}))
 
@@ -130,7 +123,7 @@ def _training(network: Any) -> Chart:
     caption = (
         "The network learns to redraw normal data from a short summary of it. Its error should fall and level off."
     )
-    y = {"title": "Error, log scale", "type": "log", "dtick": "D2"}
+    y = log_axis("Error", np.nanmax(curves[0][1]) / max(np.nanmin(curves[0][1]), 1e-30) + 1)
     return Chart("How training went", caption, spec(data, 260, {"title": "Pass over the data (epoch)"}, y))
 
 
@@ -146,5 +139,5 @@ def _errors(scorer: Scorer, scores: np.ndarray) -> Chart:
         shares = np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / len(values)
         data.append(trace(edges, np.r_[shares, 0], "lines", name, line=line | {"shape": "hv"}))
     caption = "The network redraws normal data well. Where this data reaches further right, it holds something new."
-    x, y = {"title": "Error, log scale", "type": "log", "dtick": 1}, {"title": "Share of rows", "tickformat": ".0%"}
+    x, y = log_axis("Error", edges[-1] / edges[0]), {"title": "Share of rows", "tickformat": ".0%"}
     return Chart("The error on normal data and on this data", caption, spec(data, 260, x, y))

@@ -15,7 +15,8 @@ def scan_charts(view: ScanView) -> dict[str, Chart]:
         charts |= {"map": flat} if (flat := map_chart(view)) else {}
     elif len(view.schema.features) > 1:
         charts["columns"] = heat_chart(view)
-    charts |= {f"event {place + 1}": event_chart(view, place) for place, signals in view.close_ups.items() if signals}
+    charts |= {f"event {at + 1}": event_chart(view, at) for at, event in enumerate(view.shown) if view.close_up(event)}
     if view.parting is not None:
         charts |= parting_charts(view, view.parting)
-    return charts | learned_charts(view.scorers, view.schema, view.scores)
+    scores = view.points.filter("spaced", "judged")["score"].to_numpy()
+    return charts | learned_charts(view.scorers, view.schema, scores)

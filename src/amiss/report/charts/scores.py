@@ -1,9 +1,8 @@
 """The scores along the rows, with the limit and the events."""
 
-import numpy as np
 import polars as pl
 
-from amiss.explaining.views.gathering import MOST_FINDINGS, ScanView
+from amiss.explaining.views.gathering import ScanView
 from amiss.explaining.views.thinning import peaks, run_size
 from amiss.report.charts.chart import (
     BLUE,
@@ -15,6 +14,7 @@ from amiss.report.charts.chart import (
     Chart,
     Spec,
     label,
+    log_axis,
     plain,
     spec,
     trace,
@@ -53,7 +53,7 @@ def score_chart(view: ScanView) -> Chart:
     scale: Spec = {"title": "Score (1 = limit)" if grouped else "Score", "nticks": 6}
     if isinstance(limit, float) and isinstance(highest, float) and 0 < _LOG_BEYOND * limit < highest:
         points = points.with_columns(pl.col("score").clip(limit / 30))
-        scale |= {"type": "log", "title": scale["title"] + ", log scale", "dtick": 1 + np.log10(highest / limit) // 5}
+        scale = log_axis(scale["title"], 30 * highest / limit)
 
     def drawn(rows: pl.DataFrame, mode: str, name: str | None, **look: object) -> Spec:
         groups = {"hovertext": [label(group) for group in rows["group"]], "hoverinfo": "x+y+text"} if grouped else {}
@@ -89,7 +89,7 @@ def score_chart(view: ScanView) -> Chart:
 
 def _numbers(view: ScanView, points: pl.DataFrame, axis: str) -> Spec:
     """Each listed event's number, above its peak."""
-    listed = view.events.head(min(MOST_FINDINGS, len(view.summary["events"]))).select(row="peak_row")
+    listed = view.events.head(len(view.shown)).select(row="peak_row")
     tops = listed.join(points, "row", maintain_order="left")
     look = {"textposition": "top center", "textfont": {"color": ORANGE, "size": 13, "weight": 700}, "cliponaxis": False}
     numbers = [str(place + 1) for place in range(len(tops))]

@@ -39,7 +39,7 @@ def heat_chart(view: ScanView) -> Chart:
 
 def event_chart(view: ScanView, place: int) -> Chart:
     """One panel for each signal, on a shared x axis. A lone signal's gap from what was expected gets one too."""
-    signals = list(view.close_ups[place].values())
+    signals = view.close_up(view.shown[place])
     first = signals[0]
     axis = "time" if view.axis == "time" or _forward(first) else "row"
     panels = [(label(signal.column.name, 44), signal.column.levels, _lines(signal, axis)) for signal in signals]

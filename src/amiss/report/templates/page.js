@@ -1,6 +1,5 @@
 "use strict";
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const FIRST_ROWS = 15;
 
 // Charts
 
@@ -43,7 +42,7 @@ function choose(body, open = !body.querySelector(".detail")) {
 
 function enliven(list) {
   const [table, search, more] = ["table", "input", ".more"].map((part) => list.querySelector(part));
-  let most = FIRST_ROWS;
+  let most = Number(list.dataset.first);
   const show = () => {
     const wanted = search.value.trim().toLowerCase();
     let found = 0;

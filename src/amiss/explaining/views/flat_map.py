@@ -6,34 +6,16 @@ import numpy as np
 import polars as pl
 
 from amiss.columns.schema import Column
-from amiss.explaining.views.thinning import peaks, run_size
 from amiss.methods.pca import PCA
-from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 
-_ORDINARY_ROWS = 2000
-_FLAGGED_RUNS = 1000
 _MOST_FEATURES = 200
 _MOST_CLUSTERS = 24
 
 
-def sampled_rows(scan: Scan, heights: np.ndarray, total: int, keep: np.ndarray) -> pl.DataFrame:
-    """Evenly spaced rows, flagged rows from all over, and the rows `keep`."""
-    flagged = np.flatnonzero(scan.flags)
-    worst = flagged[peaks(heights[flagged], run_size(len(flagged) * total // len(heights), _FLAGGED_RUNS))]
-    rows = np.unique(np.r_[np.arange(0, len(heights), run_size(total, _ORDINARY_ROWS)), worst, keep])
-    return pl.DataFrame(
-        {
-            "row": rows + scan.first_row,
-            "flagged": scan.flags[rows],
-            "cluster": scan.extras["cluster"][rows] if "cluster" in scan.extras else np.zeros(len(rows), np.int32),
-            "cells": scan.recording.cells(rows).T,
-        }
-    )
-
-
 def flat_map(sample: pl.DataFrame, scorers: list[Scorer], columns: list[Column]) -> dict[str, Any] | None:
     """The plane in which ordinary rows differ most. Far rows are drawn nearer, so that one cannot squash the rest."""
+    sample = sample.filter(pl.col("spaced") | pl.col("flagged"))
     encoder, flagged = scorers[0].encoder, sample["flagged"].to_numpy()
     values = encoder.encode(np.ascontiguousarray(sample["cells"].to_numpy().T)).block.values
     if len(columns) < 2 or len(values) < 3:
@@ -51,7 +33,9 @@ def flat_map(sample: pl.DataFrame, scorers: list[Scorer], columns: list[Column])
     clustered = centres is not None and len(centres) <= _MOST_CLUSTERS
     weights = [np.bincount(encoder.sources[widest], axis**2) for axis in plane.components_]
     return {
-        "points": sample.drop("cells").with_columns(x=x, y=y, cluster=pl.col("cluster") * int(clustered)),
+        "points": sample.select("row", "flagged", "cluster").with_columns(
+            x=x, y=y, cluster=pl.col("cluster") * int(clustered)
+        ),
         "centres": plane.encode(softened(np.asarray(centres))[:, widest]) if clustered else np.zeros((0, 2)),
         "axes": [[columns[j].name for j in np.argsort(-weight)[:2]] for weight in weights],
     }
