@@ -45,4 +45,4 @@ def _places(text: pl.Series, levels: list[str]) -> pl.Series:
 
 
 def _key(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars().str.to_lowercase().str.replace(r"^(-?\d+)\.0+$", "${1}")
+    return text.str.normalize("NFKC").str.strip_chars().str.to_lowercase().str.replace(r"^(-?\d+)\.0+$", "${1}")

@@ -115,7 +115,8 @@ def _column(cells: pl.Series, table: Table, settled: tuple[str, str] | None, sen
         column.sentinels = sentinels
         column.missing += int(present.cast(pl.Float64).is_in(sentinels).sum())
         column.reason += f"; {' or '.join(f'{code:g}' for code in sentinels)} means missing"
-    if settled is None and column.role in ("feature", "id") and column.missing > len(cells) / 2:
+    is_sparse = column.missing > len(cells) / 2 and cells.name not in table.absent
+    if settled is None and column.role in ("feature", "id") and is_sparse:
         column.role, column.reason = "ignored", _MOSTLY_EMPTY
     if column.role in ("feature", "group") and is_category:
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):

@@ -96,7 +96,7 @@ def _calendar_parts(table: Table, names: list[str]) -> dict[str, str]:
         said = "".join(word for word in words(name) if word not in ("#", "of", "utc")).replace("dayyear", "doy")
         for part, spellings in _PART_WORDS.items():
             is_named = said in spellings and part not in parts
-            if is_named and table.column(name).is_between(*_PART_RANGES.get(part, (0, 60))).all():
+            if is_named and table.column(name).cast(pl.Float64).is_between(*_PART_RANGES.get(part, (0, 60))).all():
                 parts[part] = name
                 break
     return parts

@@ -11,8 +11,10 @@ from amiss.reading.cells import BLANK, TIME, VALUES, WORD, kind_of
 Row = list[str]
 
 TOTALS = r"(?i)^\s*(?:(?:grand |sub-? ?)?totals?|totale|totaal|sum|summe|gesamt|insgesamt|average|avg|mean)\b\W*$"
+_IS_TOTAL = re.compile(TOTALS).match
+# These can be names too: Max, Total Energies.
 _IS_SUMMARY = re.compile(
-    rf"{TOTALS}|^\s*(?:(?:grand )?totals? .*|.* total|min(?:imum)?|max(?:imum)?|median|count|std\.? ?(?:dev)?)\W*$"
+    r"(?i)(?:(?:grand )?totals? .*|.* total|min(?:imum)?|max(?:imum)?|median|count|st\w?\.? ?(?:dev)?)\W*$"
 ).match
 _MOST_CELLS = 10_000
 
@@ -66,15 +68,16 @@ class Body:
         """`rows` are the last of a file. From the one returned on, they are totals, notes or blank."""
         labels = Counter(_label(row) for row in rows)
         start = len(rows)
-        while start > 1 and self._is_footer(rows[start - 1], not filled(rows[start - 2]), labels):
+        while start > 1 and self._is_footer(rows[start - 1], _label(rows[start - 2]), labels):
             start -= 1
         return start
 
-    def _is_footer(self, row: Row, after_blank: bool, labels: Counter[str]) -> bool:
-        label = _label(row)
+    def _is_footer(self, row: Row, above: str, labels: Counter[str]) -> bool:
+        label, after_blank = _label(row), not above
         if not label or self.is_comment(row):
-            return not any(cell for cell in row if cell.strip("\0\x1a \t")) or self.is_comment(row)
-        if _IS_SUMMARY(label) and labels[label] == 1 and self.usual_values:
+            return True
+        is_set_off = after_blank or self.kinds[0] in VALUES or _IS_TOTAL(above) or _IS_SUMMARY(above)
+        if (_IS_TOTAL(label) or (_IS_SUMMARY(label) and is_set_off)) and labels[label] == 1 and self.usual_values:
             return True
         if self.width == 1:
             return self.kinds[0] in VALUES and kind_of(label) == WORD and (after_blank or " " in label)

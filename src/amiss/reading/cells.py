@@ -41,9 +41,8 @@ def are_missing(text: pl.Series) -> pl.Series:
 
 def tidy_words(text: pl.Series, *, keep_na: bool) -> pl.Series:
     """Unpadded, and null where missing. `keep_na`: among two-letter codes, NA is one of them."""
-    levels = text.unique() if text.head(200).n_unique() < 100 else text
-    if not levels.str.contains(rf"{_MISSING_WORD}|^\s|\s$").any():
+    if text.head(200).n_unique() < 100 and not text.unique().str.contains(rf"{_MISSING_WORD}|^\s|\s$").any():
         return text
     text = text.str.strip_chars()
     missing = text.str.contains(_MISSING_WORD)
-    return text.set(missing & (text != "NA") if keep_na else missing, None)
+    return text.set(missing & (text != "NA") if keep_na else missing, None) if missing.any() else text

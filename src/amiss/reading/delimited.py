@@ -11,9 +11,10 @@ from amiss.reading.cells import NUMBER
 from amiss.reading.layout import Layout, find_layout, span
 from amiss.reading.limits import MOST_PROBLEMS
 from amiss.reading.names import as_learned, distinct
-from amiss.reading.other_rows import without_footer
+from amiss.reading.other_rows import leave_out_sums, without_footer
 from amiss.reading.plain import find_plain, spread_rows, table_mark
-from amiss.reading.splitting import Plain, split_block
+from amiss.reading.regular import Plain
+from amiss.reading.splitting import split_block
 from amiss.reading.table import Form, Learned, Problem, ReadOptions, Table
 from amiss.reading.typist import Typist
 
@@ -32,7 +33,9 @@ def read_delimited(
     used = [j for j, title in enumerate(layout.titles) if title or any(row[j].strip() for row in rows)]
     names = _names(layout, used, options.learned)
     plain = find_plain(rows, [names.get(j, "") for j in range(layout.width)], typist)
-    tables = _split(chain([(first, is_last)], blocks if is_last else _ahead(blocks)), skipped + 1, layout, plain, name)
+    blocks = chain(iter([(first, is_last)]), blocks if is_last else _ahead(blocks))
+    tables = _split(blocks, skipped + 1, layout, plain, name)
+    del first
     for number, table in enumerate(tables if is_last else _ahead(tables)):
         frame = table.frame()
         if not number:
@@ -46,6 +49,8 @@ def read_delimited(
         table.content = pl.DataFrame([frame[:, j].alias(column) for j, column in names.items()])
         table = typist.typed(table)
         table.content = table.frame().cast(dict.fromkeys(fractional, pl.Float64))
+        if is_last:
+            leave_out_sums(table)
         yield table
 
 

@@ -64,7 +64,7 @@ def _read_text(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[T
     blocks = source.blocks()
     first = next(blocks)
     reader = read_json if is_json(first[0]) or ".jsonl" in name or ".ndjson" in name else read_delimited
-    tables, noted = reader(chain([first], blocks), name, options), "utf-8"
+    tables, noted = reader(chain(iter([first]), blocks), name, options), "utf-8"
     del first
     for table in tables:
         table.encoding = source.encoding or "utf-8"

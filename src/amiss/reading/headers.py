@@ -89,9 +89,10 @@ def _above(rows: list[Row], body: Body, start: int) -> int | None:
             break
     candidates = [at for at in candidates if at > candidates[0] - _MOST_HEADER_ROWS]
     plain = [at for at in candidates if not body.is_comment(rows[at]) or rows[at][0].strip() == "#"]
+    plain = [at for at in plain if sum(_IS_UNIT(cell.strip()) is not None for cell in rows[at]) <= filled(rows[at]) / 2]
     if body.width == 1:
         # Any remark fits one column, so only a single word in a comment is taken for its name.
-        candidates = [at for at in candidates if len(rows[at][0].lstrip("# ").split()) == 1]
+        candidates = [at for at in candidates if not body.is_comment(rows[at]) or " " not in rows[at][0].strip("# ")]
 
     def merit(at: int) -> int:
         names = {cell.strip() for cell in as_names(rows[at], body)[: body.width]}

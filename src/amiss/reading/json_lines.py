@@ -44,11 +44,11 @@ def split_json(block: bytes, first_line: int, name: str) -> tuple[Table, int]:
     if (frame := _by_polars(block, count)) is not None:
         return Table(frame, name, np.arange(first_line, first_line + count)), count
     records, lines, problems = [], [], []
-    for line, text in enumerate(block.decode().split("\n"), first_line):
+    for line, text in enumerate(block.split(b"\n"), first_line):
         if not text.strip():
             continue
         try:
-            record = None if UNDECODABLE in text or _IS_DEEP(text.encode()) else json.loads(text.lstrip("\ufeff"))
+            record = None if UNDECODABLE in text or _IS_DEEP(text) else json.loads(text.decode("utf-8-sig"))
         except (ValueError, RecursionError):
             record = None
         if isinstance(record, dict) and record:
@@ -61,7 +61,7 @@ def split_json(block: bytes, first_line: int, name: str) -> tuple[Table, int]:
 
 def _by_polars(block: bytes, count: int) -> pl.DataFrame | None:
     """Only for flat objects, one on every line."""
-    if b"[" in block or count_of(b"{", block) != count or b"{}" in block or UNDECODABLE.encode() in block:
+    if b"[" in block or count_of(b"{", block) != count or b"{}" in block or UNDECODABLE in block:
         return None
     try:
         frame = pl.read_ndjson(block, infer_schema_length=None)

@@ -7,7 +7,7 @@ from amiss.reading.cells import BLANK, TIME, WORD, kind_of
 from amiss.reading.headers import as_names, find_header
 from amiss.reading.limits import check_cell, check_columns
 from amiss.reading.rows import lines_of, split_lines
-from amiss.reading.separators import SEPARATORS, find_separator
+from amiss.reading.separators import find_separator
 
 _FIRST_LINES = 300
 _FIRST_BYTES = 200_000
@@ -31,7 +31,6 @@ class Layout:
 def find_layout(block: bytes, name: str, needed: list[str], separator: str = "") -> tuple[Layout, int, list[str]]:
     """Also gives the number of lines before the data, and notes on them."""
     lines = _first_lines(block)
-    check_columns(max(line.count(mark) for line in lines[:_FEWEST_LINES] for mark in SEPARATORS) // 50, name)
     separator = separator or find_separator(lines)
     starts, rows = map(list, zip(*split_lines(lines, separator), strict=True))
     check_columns(max(map(len, rows)), name)

@@ -18,8 +18,9 @@ from amiss.reading.json_lines import is_json, split_json
 from amiss.reading.layout import Layout
 from amiss.reading.names import are_default, as_learned, distinct
 from amiss.reading.objects import simplified
+from amiss.reading.regular import Plain
 from amiss.reading.rows import split_line
-from amiss.reading.splitting import Plain, split_block
+from amiss.reading.splitting import split_block
 from amiss.reading.table import Form, Problem, ReadOptions, Table
 from amiss.reading.text import detect_encoding, known_encoding
 from amiss.reading.typist import Typist

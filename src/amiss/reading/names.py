@@ -1,6 +1,7 @@
 """Column names: tidied, made distinct, and matched with those that a model or a user gives."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from amiss.errors import AmissError, quoted
@@ -8,8 +9,8 @@ from amiss.reading.table import Learned, Table, default_names
 
 
 def folded(name: str) -> str:
-    """Without what does not tell names apart: letter case and padding."""
-    return " ".join(name.split()).casefold()
+    """Without what does not tell names apart: letter case, padding, and an underscore for a space."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).casefold()
 
 
 def words(name: str) -> list[str]:
@@ -20,6 +21,7 @@ def words(name: str) -> list[str]:
 def distinct(names: Iterable[str]) -> list[str]:
     """A blank name becomes x0, x1, ... by its position, and the second `a` becomes `a_2`."""
     given = [" ".join(name.split()) for name in names]
+    given = [f"({name})" if re.fullmatch(r"\^.*\$", name) else name for name in given]  # a pattern, to polars
     taken, copies = set(given), dict[str, int]()
     for position, name in enumerate(given):
         if not name or name in copies:

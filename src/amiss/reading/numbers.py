@@ -34,7 +34,7 @@ def to_numbers(text: pl.Series, mark: str) -> pl.Series:
     numbers = bare.cast(pl.Float64, strict=False)
     if numbers.null_count() > text.null_count():
         dressed = (numbers.is_null() & text.is_not_null()).arg_true()
-        cells = pl.lit(text.gather(dressed)).str.strip_chars()
+        cells = pl.lit(text.gather(dressed)).str.replace_all("[²³¹½¼¾]", "?").str.normalize("NFKC").str.strip_chars()
         for pattern, replacement in _UNDRESSING:
             cells = cells.str.replace_all(pattern, replacement)
         bare = bare.clone().scatter(dressed, _bare(pl.select(cells).to_series(), mark))

@@ -1,15 +1,18 @@
 """Rows among or below the data that are not data: empty ones, the header again, totals and footers."""
 
+import math
+
 import numpy as np
 import polars as pl
 
 from amiss.reading.body import TOTALS, filled
 from amiss.reading.cells import VALUES
-from amiss.reading.layout import Layout, span
+from amiss.reading.layout import Layout
 from amiss.reading.rows import lines_of, split_line, split_lines
 from amiss.reading.table import Table
 
 _LAST_LINES = 200
+_FEWEST_TO_SUM = 4
 
 
 def without_footer(block: bytes, layout: Layout) -> tuple[bytes, list[int]]:
@@ -29,7 +32,7 @@ def without_footer(block: bytes, layout: Layout) -> tuple[bytes, list[int]]:
 def leave_out_other_rows(table: Table, block: bytes, first_line: int, layout: Layout) -> None:
     frame = table.frame()
     assert table.lines is not None
-    suspects = _suspects(frame[:, 0], layout)
+    suspects = _suspects(frame, layout)
     if not len(suspects):
         return
     rows = frame[suspects]
@@ -48,11 +51,29 @@ def leave_out_other_rows(table: Table, block: bytes, first_line: int, layout: La
         totals = suspects[rows[:, 0].str.contains(TOTALS).fill_null(False).to_numpy()]
     table.notes += ["empty rows left out"] * bool(len(empty)) + ["a repeated header left out"] * bool(len(again))
     if len(totals):
-        table.notes.append(f"rows of totals left out, from {span(table.lines[totals[0]], table.lines[totals[0]])} on")
+        table.notes.append(f"rows of totals left out, from line {table.lines[totals[0]]} on")
     kept = np.ones(len(frame), bool)
     kept[np.r_[empty, again, totals]] = False
     if not kept.all():
         table.content, table.lines = frame.filter(kept), table.lines[kept]
+
+
+def leave_out_sums(table: Table) -> None:
+    """A last row that is the sum of the others, whatever its label says."""
+    frame, agree = table.frame(), []
+    if len(frame) < _FEWEST_TO_SUM:
+        return
+    for cells in frame:
+        if cells.dtype.is_numeric() and cells[-1] is not None:
+            above = cells[:-1].cast(pl.Float64)
+            agree.append(math.isclose(above.sum(), cells[-1], rel_tol=1e-4) and (above != 0).sum() > 2)
+    is_unlabelled = frame.row(-1)[0] is None and frame[:, 0].null_count() == 1
+    if sum(agree) >= max(1 if is_unlabelled else 2, len(agree) / 2):
+        assert table.lines is not None
+        line = table.lines[-1]
+        table.content, table.lines = frame[:-1], table.lines[:-1]
+        table.problems = [problem for problem in table.problems if problem.line != line]
+        table.notes.append(f"line {line}, the sum of the others, left out")
 
 
 def _is_empty(line: str, layout: Layout) -> bool:
@@ -60,10 +81,12 @@ def _is_empty(line: str, layout: Layout) -> bool:
     return not line.strip() if layout.width == 1 else not filled(split_line(line, layout.separator))
 
 
-def _suspects(first: pl.Series, layout: Layout) -> np.ndarray:
+def _suspects(frame: pl.DataFrame, layout: Layout) -> np.ndarray:
     """The rows whose first cell allows them to be something other than data."""
+    first = frame[:, 0]
     suspect = first.is_null()
-    if first.dtype == pl.String:
+    all_have_numbers = any(cells.dtype != pl.String and not cells.has_nulls() for cells in frame)
+    if first.dtype == pl.String and (layout.body.kinds[0] in VALUES or not all_have_numbers):
         name = layout.header[0].strip() if layout.header else ""
         # A column of dates, the usual first one, is cleared by every cell starting with a digit.
         if name[:1].isdigit() or not "0" <= str(first.min()) <= str(first.max()) < ":":

@@ -5,22 +5,23 @@ import re
 import polars as pl
 
 from amiss.reading.body import Row
-from amiss.reading.cells import BLANK, NUMBER, kind_of
+from amiss.reading.cells import NUMBER, kind_of
 from amiss.reading.forms import IS_PADDED
 from amiss.reading.layout import Layout
-from amiss.reading.numbers import decimal_mark
+from amiss.reading.numbers import OTHER_MARK, decimal_mark
+from amiss.reading.regular import Plain
 from amiss.reading.rows import split_line
-from amiss.reading.splitting import Plain
 from amiss.reading.typist import Typist
 
 _MOST_CELLS = 12_000
 _ARE_WHOLE = re.compile(r"(?: *-?\d{1,18}\n)+", re.ASCII).fullmatch
 _ARE_DECIMAL = {
     mark: re.compile(rf"(?: *[-+]?(?:\d{{1,18}}(?:\{mark}\d*)?|\{mark}\d+)(?:[eE][-+]?\d+)?\n)+", re.ASCII).fullmatch
-    for mark in ".,"
+    for mark in OTHER_MARK
 }
-# Missing-value markers apply to every column, so none is used that could be a word.
-_SAFE_MARKERS = {"?", "n/a", "N/A", "NaN", "nan", "NAN", "null", "NULL", "***", "#N/A", "-", "\\N"}
+_GROUP = {mark: re.compile(rf"(?<=\d)(?<!\d{{4}})(?<!\b0)\{other}(?=\d{{3}}\b)") for mark, other in OTHER_MARK.items()}
+# polars applies these to every column, so they are those that stand for a missing value among words too.
+_MARKERS = {"?", "n/a", "N/A", "NaN", "nan", "NAN", "null", "NULL", "***", "#N/A", "-", "\\N"}
 
 
 def spread_rows(block: bytes, layout: Layout) -> list[Row]:
@@ -37,18 +38,19 @@ def table_mark(rows: list[Row]) -> str:
 
 def find_plain(rows: list[Row], names: list[str], typist: Typist) -> Plain:
     mark = typist.options.decimal or typist.mark or ("." if typist.separator == "," else "")
-    plain, markers = Plain(mark=mark or "."), set[str]()
-    allowed = _SAFE_MARKERS | (
-        {"NA"} if not any(len(c) == 2 and c.isupper() and c != "NA" for r in rows for c in r) else set()
-    )
-    for j, column in enumerate(zip(*rows, strict=True)):
-        cells = set(column)
-        absent = {cell for cell in cells & allowed if kind_of(cell) == BLANK}
-        text = "".join(f"{cell}\n" for cell in cells - absent if cell.strip())
+    plain = Plain(mark=mark or ".")
+    columns = [set(column) for column in zip(*rows, strict=True)]
+    seen = set[str]().union(*columns)
+    has_codes = any(len(cell) == 2 and cell.isupper() for cell in seen - {"NA"})
+    markers = seen & (_MARKERS if has_codes else _MARKERS | {"NA"})
+    for j, cells in enumerate(columns):
         if typist.expected_type(names[j]) not in ("", NUMBER) or any(map(IS_PADDED, map(str.strip, cells))):
             continue
+        written = text = "".join(f"{cell}\n" for cell in cells - markers if cell.strip())
+        if mark and OTHER_MARK[mark] != typist.separator and OTHER_MARK[mark] in text:
+            text = _GROUP[mark].sub("", text)
         if _ARE_WHOLE(text) or (mark and _ARE_DECIMAL[mark](text)):
             plain.dtypes[j] = pl.Int64() if _ARE_WHOLE(text) else pl.Float64()
-            markers |= absent
-    plain.markers = sorted(markers)
+            plain.are_grouped |= text != written
+            plain.markers += sorted(cells & markers - set(plain.markers))
     return plain

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from amiss.reading.cells import NUMBER, TIME, VALUES, kind_of
+from amiss.reading.cells import NUMBER, TIME, VALUES, WORD, kind_of
 from amiss.reading.rows import NO_SEPARATOR, split_line, split_lines
 
 SEPARATORS = ("\t", ";", ",", "|")
 _LINES = 20
-_LONGEST_SNIFF = 20_000
+_LONGEST_LOOK = 1000
 
 
 def find_separator(first_lines: list[str]) -> str:
@@ -20,26 +20,29 @@ def find_separator(first_lines: list[str]) -> str:
     if possible and possible != [","]:
         return possible[0]
     body = lines[len(lines) // 2 :][:_LINES]
-    if _mostly([kind_of(line) == NUMBER for line in body]) and any(_is_one_cell(line) for line in lines):
+    with_commas = (line for line in lines if len(split_line(line, ",")) > 1)
+    are_numbers = _mostly([kind_of(line) == NUMBER for line in body]) and all(kind_of(x) == NUMBER for x in with_commas)
+    if are_numbers and any(map(_is_one_cell, lines)):
         return NO_SEPARATOR
-    if _is_spaced(body, has_commas=bool(possible)):
-        return " "
-    return "," if possible else NO_SEPARATOR
+    if possible:
+        is_spaced = len(_of_usual_width(lines, " ")) >= len(fitting[","]) and _words(body, " ") < _words(body, ",")
+        return " " if is_spaced else ","
+    return " " if _is_spaced(body) else NO_SEPARATOR
 
 
 def _of_usual_width(lines: list[str], separator: str) -> list[str]:
     rows = [(lines[at], len(cells)) for at, cells in split_lines(lines, separator) if len(cells) > 1]
     widths = Counter(width for _, width in rows)
-    # Commas between words or digits come in varying numbers; the others are there only to separate.
+    # Commas and spaces within cells come in varying numbers; the others are there only to separate.
     usual = max(widths, key=widths.__getitem__, default=0)
-    return [line for line, width in rows if width == usual or (separator != "," and widths[width] > len(rows) / 5)]
+    return [line for line, width in rows if width == usual or (separator not in ", " and widths[width] > len(rows) / 5)]
 
 
 def _sniffed(possible: list[str], fitting: dict[str, list[str]]) -> str:
     import clevercsv
 
     likeliest = max(possible, key=lambda mark: len(fitting[mark]))
-    sample = "\n".join(line[: _LONGEST_SNIFF // _LINES] for line in fitting[likeliest][:_LINES])
+    sample = "\n".join(line[:_LONGEST_LOOK].replace("\0", "") for line in fitting[likeliest][:_LINES])
     dialect = clevercsv.Detector().detect(sample, delimiters=possible)
     return dialect.delimiter if dialect and dialect.delimiter in possible else likeliest
 
@@ -49,13 +52,16 @@ def _is_one_cell(line: str) -> bool:
     return "," not in line and (len(line.split()) == 1 or kind_of(line) != NUMBER)
 
 
-def _is_spaced(body: list[str], *, has_commas: bool) -> bool:
-    def is_row(line: str) -> bool:
-        values = [kind_of(cell) in VALUES for cell in split_line(line, " ") if kind_of(cell)]
-        return len(line.split()) > 1 and kind_of(line) != TIME and (all(values) if has_commas else any(values))
+def _words(lines: list[str], separator: str) -> int:
+    """How many cells are neither numbers nor times. A wrong separator makes many."""
+    return sum(kind_of(cell) == WORD for line in lines for cell in split_line(line[:_LONGEST_LOOK], separator))
 
-    widths = Counter(len(split_line(line, " ")) for line in body)
-    return _mostly([is_row(line) for line in body]) and max(widths.values()) > len(body) / 2
+
+def _is_spaced(body: list[str]) -> bool:
+    """And not one column of sentences, or of dates with their times."""
+    rows = [split_line(line[:_LONGEST_LOOK], " ") for line in body if kind_of(line) != TIME]
+    with_values = [row for row in rows if len(row) > 1 and any(kind_of(cell) in VALUES for cell in row)]
+    return min(len(with_values), len(_of_usual_width(body, " "))) > len(body) / 2
 
 
 def _mostly(truths: list[bool]) -> bool:

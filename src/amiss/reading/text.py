@@ -12,7 +12,7 @@ from amiss.errors import AmissError
 from amiss.reading.limits import LONGEST_CELL, check_line
 
 BLOCK_BYTES = 16_000_000
-UNDECODABLE = "\ufffd"
+UNDECODABLE = "\ufffd".encode()
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _LOOK = 32_768
@@ -33,8 +33,7 @@ def detect_encoding(data: bytes, name: str) -> str | None:
     if b"\0" not in data[:4]:
         if data.isascii():
             return None
-        start = data.rfind(b"\n", 0, int(np.argmax(np.frombuffer(data, np.uint8) > 127))) + 1
-        start = max(start, int(np.argmax(np.frombuffer(data, np.uint8) > 127)) - _LOOK // 2)
+        start = max(0, int(np.argmax(np.frombuffer(data, np.uint8) > 127)) - _LOOK // 8)
     import chardet
 
     found = chardet.detect(data[start : start + _LOOK], include_encodings=_ENCODINGS)["encoding"]
@@ -70,8 +69,8 @@ class Text:
         while chunk := self.stream.read(BLOCK_BYTES):
             chunk += self.stream.readline(_LOOK)
             self.encoding = self.encoding or detect_encoding(chunk, self.name)
-            if self.encoding not in (None, "utf-8") or not chunk.isascii() or (decoder and decoder.getstate()[0]):
-                decoder = decoder or codecs.getincrementaldecoder(self.encoding or "utf-8")("replace")
+            if self.encoding and not (self.encoding in ("utf-8", "cp1252") and chunk.isascii()):
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)("replace")
                 chunk = self._decoded(decoder, chunk)
             if lone_returns is None:
                 chunk = chunk.removeprefix(codecs.BOM_UTF8)

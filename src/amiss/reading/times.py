@@ -99,6 +99,10 @@ def _parsed(text: pl.Series, written: str, offset: int | None) -> pl.Series:
         return pl.repeat(None, len(text), dtype=pl.Int64, eager=True).alias(text.name)
     if "%m" not in written and "%B" not in written:
         return text.str.to_time(written, strict=False).cast(pl.Int64) // 1000
+    if written.endswith("%.f") and (lengths := text.str.len_bytes()).min() == lengths.max():
+        # polars is several times as fast with a format of fixed length.
+        digits = len(text.drop_nulls()[0].rpartition(".")[2])
+        written = written.replace("%.f", f".%{digits}f") if digits in (3, 6, 9) else written
     times = text.str.to_datetime(written, time_unit="us", strict=False, cache=not has_hour)
     micros = times.to_physical()
     if "%#z" in written and offset:

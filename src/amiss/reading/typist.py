@@ -44,7 +44,7 @@ class Typist:
 
     def _column(self, cells: pl.Series, table: Table) -> pl.Series:
         expected = self.expected_type(cells.name)
-        if cells.dtype == pl.Null or (expected == "boolean" and cells.dtype.is_numeric()):
+        if cells.dtype == pl.Null or (expected in ("boolean", WORD) and cells.dtype.is_numeric()):
             cells = cells.cast(pl.String)
         if cells.dtype != pl.String:
             return cells

@@ -61,7 +61,10 @@ def _written(text: pl.Series, numbers: pl.Series) -> pl.Series:
     text = numbers.cast(pl.String).zip_with(rounded, text)
     # A fourth decimal keeps 1.234 from being taken for 1234 beside text that has decimal commas.
     text = text.str.replace(r"^(-?\d{1,3}\.\d{3})$", "${1}0") if text.str.contains(r"\.").any() else text
-    return text.str.strip_prefix("1899-12-31 ").str.replace_all(r"[\r\n]+", " ").alias(numbers.name)
+    text = text.str.strip_prefix("1899-12-31 ")
+    if text.str.contains(r"\d:\d").sum() == text.str.ends_with(" 00:00:00").sum():
+        text = text.str.strip_suffix(" 00:00:00")
+    return text.str.replace_all(r"[\r\n]+", " ").alias(numbers.name)
 
 
 def _check_size(data: bytes, name: str) -> None:

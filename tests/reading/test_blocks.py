@@ -1,0 +1,57 @@
+import gzip
+
+import numpy as np
+import polars as pl
+import pytest
+
+from amiss.reading import read_table
+from amiss.reading.blocks import read_blocks, size_on_disk
+from amiss.reading.table import ReadOptions
+from tests.reading.saving import clean_table, saved_somehow
+
+
+def in_small_blocks(data, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("amiss.reading.text.BLOCK_BYTES", 6400)
+        return list(read_blocks(data, ReadOptions()))
+
+
+def assert_same_as_whole(path, monkeypatch):
+    whole, blocks = read_table(path, ReadOptions()), in_small_blocks(path, monkeypatch)
+    assert len(blocks) > 1
+    assert [block.first_rows for block in blocks] == [(0,)] + [()] * (len(blocks) - 1)
+    assert pl.concat([block.frame() for block in blocks]).equals(whole.frame())
+    assert [problem for block in blocks for problem in block.problems] == whole.problems
+    if whole.lines is not None:
+        assert np.concatenate([block.lines for block in blocks]).tolist() == whole.lines.tolist()
+    return whole
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_blocks_are_the_whole_file(seed, saved, monkeypatch):
+    assert_same_as_whole(saved(saved_somehow(clean_table(seed, 1000), seed)[0]), monkeypatch)
+
+
+def test_damage_and_cells_of_several_lines(saved, monkeypatch):
+    lines = [f'{n},"one\ntwo\nthree",{n}.5' for n in range(900)]
+    lines[500], lines[800] = "500,short", "800,x,oops"
+    whole = assert_same_as_whole(saved("\n".join(["a,b,c", *lines, "Total,,9"])), monkeypatch)
+    assert (len(whole), len(whole.problems)) == (900, 2)
+
+
+def test_parquet_and_json(tmp_path, monkeypatch):
+    table = clean_table(0, 1000)
+    table.write_parquet(tmp_path / "a.parquet")
+    table.write_ndjson(tmp_path / "b.jsonl")
+    assert_same_as_whole(tmp_path / "a.parquet", monkeypatch)
+    assert_same_as_whole(tmp_path / "b.jsonl", monkeypatch)
+    assert sum(block.first_rows == (0,) for block in in_small_blocks(tmp_path, monkeypatch)) == 2
+
+
+def test_size_on_disk(saved):
+    text = clean_table(0, 3000).write_csv().encode()
+    plain, packed = saved(text, "a.csv"), saved(gzip.compress(text), "b.csv.gz")
+    assert size_on_disk(plain) == len(text)
+    assert size_on_disk([plain, packed]) == pytest.approx(2 * len(text), rel=0.05)
+    for data in ("-", np.eye(3), "sqlite:///a.db", saved(b"PK\3\4", "c.xlsx"), "absent.csv"):
+        assert size_on_disk(data) is None

@@ -1,0 +1,135 @@
+from datetime import UTC, date, datetime, time, timedelta
+
+import polars as pl
+import pytest
+
+import amiss
+from amiss.reading.table import Form, Learned
+
+
+@pytest.fixture
+def column_of(table_of):
+    def read(cells, **options):
+        table = table_of("n\tv\n" + "".join(f"{n}\t{cell}\n" for n, cell in enumerate(cells)), **options)
+        return table.frame()["v"].to_list(), [problem.message for problem in table.problems]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1.234,5", "7", "1.000"], [1234.5, 7, 1000]),
+        (["1,234.5", "12,34,567", "1,000"], [1234.5, 1234567, 1000]),
+        (["16,125", "16,75"], [16.125, 16.75]),
+        (["1 234,5", "1\u00a0000", "1'000"], [1234.5, 1000, 1000]),
+        (["$1,200.50", "-$3", "($4.00)", "5 USD", "€ 6"], [1200.5, -3, -4, 5, 6]),
+        (["12%", "1.5 %", "7-", "−8", "+9", "1E-3", ".5"], [12, 1.5, -7, -8, 9, 0.001, 0.5]),
+        (["1,250", "776", "12"], [1250, 776, 12]),
+        (["1", "?", "n/a", "***", "-", "NaN", "#DIV/0!", "None", ""], [1] + [None] * 8),
+        (["9007199254740993", "1"], [9007199254740993, 1]),
+        (["TRUE", "false", "NA"], [True, False, None]),
+        (["10", "A7", "20", "B2", "10"], ["10", "A7", "20", "B2", "10"]),
+        (["10.0.0.1", "192.168.1.20"], ["10.0.0.1", "192.168.1.20"]),
+        (["US", "NA", "DE", "FR"], ["US", "NA", "DE", "FR"]),
+        ([" red", "None", "NA", "?"], ["red", "None", None, None]),
+    ],
+)
+def test_cells(cells, values, column_of):
+    assert column_of(cells) == (values, [])
+
+
+def test_thousands_are_not_looked_for_in_text_and_times(table_of):
+    frame = table_of("a;b;c\n1.234,5;v1.234;2021-01-01 10:00:01.250\n0,5;v2;2021-01-01 10:00:02.500\n").frame()
+    assert frame.row(0) == (1234.5, "v1.234", datetime(2021, 1, 1, 10, 0, 1, 250_000))
+
+
+def test_a_status_word_leaves_the_column_numeric(column_of):
+    values, problems = column_of([*(f"{n}.5" for n in range(7)), "ERR", "ERR", "ERR"])
+    assert (values[-4:], len(problems)) == ([6.5, None, None, None], 3)
+
+
+def test_an_ambiguous_comma_is_said_and_can_be_settled(column_of):
+    values, [problem] = column_of(["1,234", "5,678"])
+    assert values == [1234, 5678]
+    assert "--decimal ','" in problem
+    assert column_of(["1,234", "5,678"], decimal=",") == ([1.234, 5.678], [])
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("2021-03-14", date(2021, 3, 14)),
+        ("2021-03", date(2021, 3, 1)),
+        ("Mar 2021", date(2021, 3, 1)),
+        ("14 March 2021", date(2021, 3, 14)),
+        ("Sept 14th, 2021", date(2021, 9, 14)),
+        ("14MAR2021:15:09:00", datetime(2021, 3, 14, 15, 9)),
+        ("Sun, 14 Mar 2021 15:09:26 GMT", datetime(2021, 3, 14, 15, 9, 26, tzinfo=UTC)),
+        ("Sun Mar 14 15:09:26 2021", datetime(2021, 3, 14, 15, 9, 26)),
+        ("3/14/21 3:09 p.m.", datetime(2021, 3, 14, 15, 9)),
+        ("3/14/2021 3 PM", datetime(2021, 3, 14, 15)),
+        ("14.03.2021 24:00", datetime(2021, 3, 15)),
+        ("20210314T150926", datetime(2021, 3, 14, 15, 9, 26)),
+        ("2021-03-14 15:09:26,535", datetime(2021, 3, 14, 15, 9, 26, 535_000)),
+        ("2021-03-14T15:09:26.5Z", datetime(2021, 3, 14, 15, 9, 26, 500_000, UTC)),
+        ("2021-03-14T15:00-0330", datetime(2021, 3, 14, 18, 30, tzinfo=UTC)),
+        ("2021-03-14T15:00Z/2021-03-14T16:00Z", datetime(2021, 3, 14, 15, tzinfo=UTC)),
+        ("2021-03-14T15:00:00/PT1H", datetime(2021, 3, 14, 15)),
+        ("18.00.00", time(18)),
+        ("6:30 PM", time(18, 30)),
+    ],
+)
+def test_times(cell, value, column_of):
+    assert column_of([cell, cell]) == ([value, value], [])
+
+
+def test_midnight_may_be_written_without_its_time(column_of):
+    values, _ = column_of(["13/01/2021", "13/01/2021 12:00", "14/01/21 00:00:30"])
+    assert values == [datetime(2021, 1, 13), datetime(2021, 1, 13, 12), datetime(2021, 1, 14, 0, 0, 30)]
+
+
+def test_an_offset_is_kept_and_a_change_of_clocks_is_no_gap(column_of):
+    values, _ = column_of(["2021-03-28T01:00+01:00", "2021-03-28T03:00+02:00"])
+    assert values[0].isoformat() == "2021-03-28T01:00:00+01:00"
+    assert values[1] - values[0] == timedelta(hours=1)
+
+
+@pytest.mark.parametrize("written", ["%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M", "%y/%m/%d %H:%M"])
+def test_the_order_with_the_most_regular_steps_wins(written, column_of):
+    times = [datetime(2011, 3, 4) + timedelta(hours=6 * step) for step in range(12)]
+    assert column_of([moment.strftime(written) for moment in times]) == (times, [])
+
+
+def test_monthly_dates_are_not_taken_for_days(column_of):
+    months = [date(year, month, 1) for year in (2019, 2020) for month in range(1, 13)]
+    assert column_of([f"{month:%d/%m/%Y}" for month in months]) == (months, [])
+
+
+def test_one_order_holds_for_the_whole_column(column_of):
+    values, [problem] = column_of(["01/02/2021", "13/02/2021", "14/02/2021", "02/15/2021"])
+    assert values[0] == date(2021, 2, 1)
+    assert "'02/15/2021' in v is not a time" in problem
+
+
+def test_an_ambiguous_order_is_said_and_can_be_settled(column_of):
+    cells = ["01/02/2021 10:00", "01/02/2021 11:00"]
+    assert "--date-order mdy" in column_of(cells)[1][0]
+    expected = ([datetime(2021, 1, 2, 10), datetime(2021, 1, 2, 11)], [])
+    assert column_of(cells, date_order="mdy") == expected
+    assert column_of(cells, learned=Learned({"n": Form("number"), "v": Form("time", "mdy")})) == expected
+
+
+def test_a_model_reads_by_what_it_learned(column_of):
+    def learned(kind):
+        return Learned({"N": Form("number"), "v": Form(kind)})
+
+    assert column_of(["007", "12"], learned=learned("text")) == (["007", "12"], [])
+    assert column_of(["1", "0"], learned=learned("boolean")) == ([True, False], [])
+    values, problems = column_of(["low", "high"], learned=learned("number"))
+    assert (values, len(problems)) == ([None, None], 2)
+
+
+def test_text_in_memory_is_understood_like_a_files():
+    frame = amiss.read(pl.DataFrame({"t": ["13.01.2021", "14.01.2021"], "v": ["1,5", "?"]}))
+    assert frame.rows() == [(date(2021, 1, 13), 1.5), (date(2021, 1, 14), None)]
