@@ -7,20 +7,23 @@ from amiss.folds import sample_rows
 from amiss.kernels.nearest import nearest
 
 _LEAST_SHARE = 0.08
-_FEWEST_ROWS = 12
+_FEWEST_ROWS = 15
 _ROWS_TRIED = 2000
-_CLUSTERS = 10
-# Two groups are apart when their middles are this many times the sum of their spreads from each other.
-_SEPARATION = 2.5
+# Two groups are apart when their middles are this many times the wider one's 10–90% span from each other.
+_SEPARATION = 2.25
 
 
-def populations(rows: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """The row numbers of each group; usually there is one. Stray rows go with the nearest."""
+def populations(rows: np.ndarray, numbers: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """The row numbers of each group; usually there is one. Stray rows go with the nearest.
+
+    Only the `numbers` (a mask) count, because any category parts a table in two.
+    """
+    if not numbers.any():
+        return [np.arange(len(rows))]
+    rows = rows[:, numbers]
     sample = rows[rng.permutation(sample_rows(len(rows), _ROWS_TRIED, rng))]
     least = max(_FEWEST_ROWS, _LEAST_SHARE * len(sample))
-    centres = np.array(_middles(sample, least, rng))
-    own = nearest(rows, centres).centre
-    return [np.flatnonzero(own == group) for group in np.unique(own)]
+    return _members(rows, np.array(_middles(sample, least, rng)))
 
 
 def _middles(rows: np.ndarray, least: float, rng: np.random.Generator) -> list[np.ndarray]:
@@ -49,4 +52,17 @@ def _apart(positions: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> bool:
     (low, middle, high), (other_low, other_middle, other_high) = (
         side[[len(side) // 10, len(side) // 2, -1 - len(side) // 10]] for side in sides
     )
-    return bool(middle - other_middle > _SEPARATION * (high - low + other_high - other_low) / 2.56)
+    return bool(middle - other_middle > _SEPARATION * max(high - low, other_high - other_low))
+
+
+def large_clusters(rows: np.ndarray, k: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """The row numbers of at most `k` clusters, apart or not, each too large to be anomalies."""
+    sample = rows[sample_rows(len(rows), _ROWS_TRIED, rng)]
+    found = k_means(sample, min(k, len(sample)), rng, init="forgy", trials=8, max_iter=15, tol=1e-3)
+    large = found.sizes >= min(max(_FEWEST_ROWS, _LEAST_SHARE * len(sample)), found.sizes.max())
+    return _members(rows, found.centres[large])
+
+
+def _members(rows: np.ndarray, centres: np.ndarray) -> list[np.ndarray]:
+    own = nearest(rows, centres).centre
+    return [np.flatnonzero(own == group) for group in np.unique(own)]

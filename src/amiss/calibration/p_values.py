@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,18 +29,23 @@ class Calibration(Saveable):
     tail_shape: float
 
     @classmethod
-    def of(cls, normal_scores: np.ndarray) -> Self:
+    def of(cls, normal_scores: np.ndarray, tail_scores: int = 200) -> Self:
+        """The tail is fitted to the highest fifth of the scores, or `tail_scores` of them if that is fewer."""
         ordered = np.sort(normal_scores)
         count = len(ordered)
         ranks = np.r_[np.geomspace(1, count, _KNOTS), np.linspace(1, count, _KNOTS // 4)].round().astype(int)
         knots = np.unique(ordered[count - ranks])
         higher = count - ordered.searchsorted(knots, "right")
-        used = min(count - 1, max(5, min(count // 5, 200)))
+        used = min(count - 1, max(5, min(count // 5, tail_scores)))
         start = float(ordered[-used - 1])
         scale, shape = _pareto(ordered[count - used :] - start)
         # Equal scores leave no spread to go by; a difference of rounding size must still not count.
         scale = max(scale, 1e-6 * max(abs(start), ordered[-1] - ordered[0]), 1e-12 * (not ordered.any()))
         return cls(knots, np.r_[1, (higher + 1) / (count + 1)], count, start, (used + 1) / (count + 1), scale, shape)
+
+    def widened(self, factor: float) -> Self:
+        """With every p-value multiplied by `factor`, up to 1."""
+        return replace(self, p_above=np.minimum(factor * self.p_above, 1), tail_share=factor * self.tail_share)
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         at = self.knots.searchsorted(scores, "left")

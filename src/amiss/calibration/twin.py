@@ -1,35 +1,80 @@
-"""A table without a reference: normal scores come from a simulated clean twin of the table."""
+"""A table without a reference: normal scores come from a simulated clean twin of the table.
+
+Where anomalies are so many that the twin has copied them, the limit parts the high scores from the bulk instead.
+"""
 
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
 from amiss.block import Block, Kind
+from amiss.calibration.contamination import extremes_coincide, limit_in_gap, too_many_high
+from amiss.calibration.copula import clean_rows, normal_quantiles
 from amiss.calibration.p_values import Calibrated, Calibration
-from amiss.folds import sample_rows
+from amiss.calibration.tails import smooth_quantiles
+from amiss.choices import RATE_WITHOUT_REFERENCE
+from amiss.folds import sample_rows, without_copies
 from amiss.methods.contract import Method
+from amiss.populations import large_clusters, populations
+from amiss.soft_scale import medians_and_spreads, scaled, softened
 
-_TWIN_ROWS = 20_000
-_Z90 = 1.2816
+_TWIN_ROWS = 10_000
+_MOST_CELLS = 1_000_000
+_TAIL_SCORES = 50
+# The twin is a guess, so its p-values are multiplied by this. It also keeps chance flags out of a small table.
+_CAUTION = 10
+# Overlapping clusters make extremes coincide too. A table is cleared if either of these clusterings explains them.
+_CLUSTERS_TRIED = (3, 6)
+_Z_AT_LIMIT = -NormalDist().inv_cdf(RATE_WITHOUT_REFERENCE)
 
 
 def calibrate_on_twin(method: Method, block: Block, rng: np.random.Generator) -> Calibrated:
     method.fit(block)
-    sample = block[sample_rows(len(block), 5000, rng)]
-    real, twin = method.anomaly_score(sample), method.anomaly_score(clean_twin(sample, rng))
-    return Calibrated(method, Calibration.of(twin - np.median(twin) + np.median(real)))
+    count = min(_TWIN_ROWS, max(1000, _MOST_CELLS // len(block.kinds)))
+    sample = block.values[sample_rows(len(block), count, rng)]
+    rows = sample[rng.permutation(without_copies(sample))[: count // 2]]
+    numbers = block.kinds == Kind.NUMBER
+    soft = softened(scaled(rows, *medians_and_spreads(rows, block.kinds)))
+    groups = [rows[group] for group in populations(soft, numbers, rng)]
+    twin = np.concatenate([clean_rows(group, numbers, count * len(group) // len(rows), rng) for group in groups])
+    real, normal = (method.anomaly_score(replace(block, values=values, missing=None)) for values in (rows, twin))
+    normal = _aligned(normal, real)
+
+    def coincide_within(k: int) -> bool:
+        return extremes_coincide([rows[group] for group in large_clusters(soft[:, numbers], k, rng)], numbers, rng)
+
+    if _far_too_high(normal, real):
+        normal = smooth_quantiles(real[None], count)[0]
+    calibration = Calibration.of(normal, _TAIL_SCORES).widened(_CAUTION)
+    limit, median = limit_in_gap(real, normal), np.median(real)
+    if too_many_high(real, normal) or (
+        extremes_coincide(groups, numbers, rng) and all(map(coincide_within, _CLUSTERS_TRIED))
+    ):
+        limit = min(limit, _limit_above_bulk(real))
+    if not median < limit < calibration.limit(RATE_WITHOUT_REFERENCE):
+        return Calibrated(method, calibration)
+    return Calibrated(method, Calibration.of(median + (limit - median) / _Z_AT_LIMIT * normal_quantiles(_TWIN_ROWS)))
 
 
-def clean_twin(block: Block, rng: np.random.Generator) -> Block:
-    values = block.values[rng.integers(len(block), size=_TWIN_ROWS)]
-    numbers = np.flatnonzero(block.kinds == Kind.NUMBER)
-    real = block.values[:, numbers]
-    normal_scores = np.sort(rng.normal(size=50 * len(real)))[25::50][real.argsort(axis=0).argsort(axis=0)]
-    _, singular, directions = np.linalg.svd(normal_scores / np.sqrt(len(real)), full_matrices=False)
-    z = (rng.normal(size=(_TWIN_ROWS, len(singular))) * singular) @ directions
-    for j, column, draws in zip(numbers, real.T, z.T, strict=True):
-        low, median, high = np.quantile(column, [0.1, 0.5, 0.9])
-        if low < median < high:
-            skew = np.log((high - median) / (median - low)) / _Z90 or 1e-9
-            values[:, j] = median + (high - median) * np.expm1(skew * draws) / np.expm1(skew * _Z90)
-    return replace(block, values=values, missing=None)
+def _aligned(twin: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """The twin's scores, moved to the real median and made at least as widely spread as the bulk of the real ones."""
+    (low, median, high), (twin_low, twin_median, twin_high) = (np.quantile(s, [0.1, 0.5, 0.75]) for s in (real, twin))
+    stretch = (high - low) / (twin_high - twin_low) if high - low > twin_high - twin_low > 0 else 1
+    return median + stretch * (twin - twin_median)
+
+
+def _far_too_high(twin: np.ndarray, real: np.ndarray) -> bool:
+    """A twin blurs tight relations among columns. Then the real scores' own tail is the better guide."""
+    expected = 0.02 * len(real)
+    return bool(np.count_nonzero(real >= np.quantile(twin, 0.98)) < expected / 2 - np.sqrt(expected))
+
+
+def _limit_above_bulk(scores: np.ndarray) -> float:
+    """Most of the way from the median to the typical score beyond the limit (after Ridler and Calvard)."""
+    median, high = np.quantile(scores, [0.5, 0.75])
+    limit = fence = median + 3 * (high - median)
+    for _ in range(10):
+        if (scores > limit).any():
+            limit = max(fence, median + 0.7 * (np.median(scores[scores > limit]) - median))
+    return float(limit)

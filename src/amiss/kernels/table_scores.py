@@ -75,6 +75,7 @@ def core_and_guard(
     rows: np.ndarray,
     columns: np.ndarray,
     guard: np.ndarray,
+    guard_shift: float,
     soft_matrix: np.ndarray,
     soft_centres: np.ndarray,
     soft_traits: np.ndarray,
@@ -113,4 +114,4 @@ def core_and_guard(
         store(found, 0, worst)
         for lane in range(used):
             core[start + lane] = np.sqrt(np.float64(first[lane]) * second[lane]) if len(plain_centres) else first[lane]
-            guarded[start + lane] = found[0, lane]
+            guarded[start + lane] = found[0, lane] + guard_shift

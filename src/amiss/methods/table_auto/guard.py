@@ -8,7 +8,7 @@ import numpy as np
 from amiss.methods.table_auto.view import MOST_RELATED_FEATURES, as_shares, fits, times
 from amiss.saveable import Saveable
 
-_Z99 = 2.576
+Z99 = 2.576
 
 
 @dataclass
@@ -40,7 +40,7 @@ class ColumnGuard(Saveable):
         moved = plain != 0
         when_moved = np.sqrt(np.einsum("ij,ij->j", residuals, residuals * moved) / np.maximum(moved.sum(axis=0), 1))
         outer = max(count - 1 - max(2, count // 100), 0)
-        tails = np.partition(np.abs(residuals), outer, axis=0)[outer] / _Z99
+        tails = np.partition(np.abs(residuals), outer, axis=0)[outer] / Z99
         return cls(matrix, means, errors, np.maximum.reduce([errors, when_moved, tails]))
 
     def arrays(self, features: int, gain: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,20 +1,21 @@
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from amiss.block import Block
+from amiss.block import Block, Kind
 from amiss.folds import sample_rows, without_copies
 from amiss.kernels.table_scores import core_and_guard
 from amiss.methods.contract import Explained, Method, Scored, State
-from amiss.methods.table_auto.guard import ColumnGuard
+from amiss.methods.table_auto.guard import Z99, ColumnGuard
 from amiss.methods.table_auto.reference import reference_views
-from amiss.methods.table_auto.scaling import medians_and_spreads, scaled, softened, unsoftened
+from amiss.soft_scale import medians_and_spreads, scaled, softened, unsoftened
 from amiss.methods.table_auto.trimming import trimmed_view
 from amiss.methods.table_auto.view import TableView
 
 _ROWS_FOR_BALANCING = 2000
-# The guard must pass its own 99th percentile by this much to match the core's.
-_GUARD_MARGIN = 1.2
+# Core and guard are compared in steps from their 90th to their 99th percentiles. The guard starts this far behind.
+_HANDICAP = 2.5
 
 
 class TableAuto(Method):
@@ -37,21 +38,23 @@ class TableAuto(Method):
         if block.known_normal:
             self.soft_view_, self.plain_view_ = reference_views(plain, rng)
         else:
-            self.soft_view_, self.plain_view_ = trimmed_view(plain, rng), TableView.empty(plain.shape[1])
+            self.soft_view_, self.plain_view_ = (
+                trimmed_view(plain, block.kinds == Kind.NUMBER, rng),
+                TableView.empty(plain.shape[1]),
+            )
         self.guard_ = ColumnGuard.learn(plain, block.sources)
-        core, guard = np.quantile(_parts(values[:_ROWS_FOR_BALANCING], self._arrays_with(1.0)), 0.99, axis=1)
-        self.guard_gain_ = float(max(core, 1) / max(guard, 2.576) / _GUARD_MARGIN)
-        self._arrays = self._arrays_with(self.guard_gain_)
+        self.guard_gain_, self.guard_shift_ = _balance(*_parts(values[:_ROWS_FOR_BALANCING], self._arrays_with(1, 0)))
+        self._arrays = self._arrays_with(self.guard_gain_, self.guard_shift_)
 
     @cached_property
-    def _arrays(self) -> tuple[np.ndarray, ...]:
-        return self._arrays_with(self.guard_gain_)
+    def _arrays(self) -> tuple[Any, ...]:
+        return self._arrays_with(self.guard_gain_, self.guard_shift_)
 
-    def _arrays_with(self, guard_gain: float) -> tuple[np.ndarray, ...]:
+    def _arrays_with(self, guard_gain: float, guard_shift: float) -> tuple[Any, ...]:
         features = len(self.medians_)
         guard, offsets = self.guard_.arrays(features, guard_gain)
         columns = np.stack([self.medians_, self.spreads_, offsets])
-        return columns, guard, *self.soft_view_.arrays(features), *self.plain_view_.arrays(features)
+        return columns, guard, float(guard_shift), *self.soft_view_.arrays(features), *self.plain_view_.arrays(features)
 
     def score_block(self, block: Block, state: State) -> Scored:
         return Scored(np.maximum(*_parts(block.values, self._arrays)), state)
@@ -73,7 +76,15 @@ class TableAuto(Method):
         return shares, unsoftened(expected)
 
 
-def _parts(values: np.ndarray, arrays: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
+def _balance(core: np.ndarray, guard: np.ndarray) -> tuple[float, float]:
+    """The gain and shift that put the guard on the core's scale. The floors hold where training scores are all alike."""
+    (core_90, guard_90), (core_99, guard_99) = np.quantile([core, guard], [0.9, 0.99], axis=1, method="lower")
+    core_step, guard_step = max(core_99 - core_90, 0.1), max(guard_99 - guard_90, 0.5)
+    gain = core_step / guard_step
+    return float(gain), float(core_99 - gain * max(guard_99, Z99) - _HANDICAP * core_step)
+
+
+def _parts(values: np.ndarray, arrays: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:
     if values.shape[1] != arrays[0].shape[1]:
         raise ValueError(f"{values.shape[1]} features were given to a method of {arrays[0].shape[1]}")
     core, guard = np.empty(len(values)), np.empty(len(values))

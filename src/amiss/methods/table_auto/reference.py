@@ -5,12 +5,12 @@ import numpy as np
 from amiss.clustering import k_means
 from amiss.folds import distinct_rows
 from amiss.kernels.nearest import nearest
-from amiss.methods.table_auto.scaling import softened
+from amiss.soft_scale import softened
 from amiss.methods.table_auto.view import TableView, times, whitening
 
 _CENTRES = 320
 _SHRINKAGE = 0.03
-_PRIOR_ROWS = 2
+_PRIOR_ROWS = 4
 _LEAST_DISTANCE = 0.01
 
 
@@ -20,7 +20,7 @@ def reference_views(plain: np.ndarray, rng: np.random.Generator) -> tuple[TableV
     ranges = np.ptp(plain, axis=0, keepdims=True)
     by_range = 1 / np.where(ranges > 0, ranges, 2)
     return (
-        _view(soft, whitening(soft, 32, _SHRINKAGE, rng), rng, local=False),
+        _view(soft, whitening(soft, _SHRINKAGE, rng), rng, local=False),
         _view(plain, by_range, rng, local=True),
     )
 

@@ -14,6 +14,7 @@ MOST_RELATED_FEATURES = 400
 """Wider tables are judged without the relations among their columns, whose cost is cubic."""
 
 _ROWS_FOR_WHITENING = 5000
+_CLUSTERS = 32
 
 
 @dataclass
@@ -69,18 +70,15 @@ def as_shares(parts: np.ndarray) -> np.ndarray:
     return parts / np.where(totals > 0, totals, 1)
 
 
-def whitening(rows: np.ndarray, clusters: int, shrinkage: float, rng: np.random.Generator) -> np.ndarray:
+def whitening(rows: np.ndarray, shrinkage: float, rng: np.random.Generator) -> np.ndarray:
     """A matrix that stretches the directions in which neighbouring rows hardly differ."""
     count, features = rows.shape
     if features > MOST_RELATED_FEATURES:
         return np.ones((1, features), np.float32)
     rows = rows[:: -(-count // _ROWS_FOR_WHITENING)]
-    found = k_means(rows, max(1, min(clusters, len(rows) // 20)), rng, init="forgy", max_iter=3, tol=0)
+    found = k_means(rows, max(1, min(_CLUSTERS, len(rows) // 20)), rng, init="forgy", max_iter=3, tol=0)
     residuals = rows - found.centres[found.labels]
     scatter = residuals.T @ residuals
     scatter *= features / (scatter.trace() or 1)
-    scatter += (shrinkage + SMALL * (features / len(rows)) ** 2) * np.eye(features)
+    scatter += (shrinkage + 10 * (features / len(rows)) ** 2) * np.eye(features)
     return np.linalg.inv(np.linalg.cholesky(scatter)).T.astype(np.float32, order="C")
-
-
-SMALL = 0.1

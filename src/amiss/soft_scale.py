@@ -6,7 +6,7 @@ from amiss.block import Kind
 from amiss.kernels.table_scores import KNEE, LARGEST
 
 # What a column that is mostly one value scores when it takes its usual other value, in spreads.
-_STEP = 2.0
+_STEP = 1.5
 
 
 def medians_and_spreads(values: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
