@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 
 from amiss.explaining.views.thinning import places, run_size
-from amiss.kernels.graph_sweep import distance_matrix
-from amiss.methods.graph import CorrelationGraph
 from amiss.scoring.scan import Scan
 
 _MOST_PARTNERS = 4
@@ -17,8 +15,11 @@ def parting(scan: Scan, row: int) -> dict[str, Any] | None:
     """The window that ends at `row` beside a typical one, and the worst series' correlations in windows all along."""
     stretch = scan.stretches[scan.stretch_of[row]]
     scorer = stretch.scorer
-    if scorer is None or not isinstance(graph := scorer.method, CorrelationGraph) or not graph.series_groups_:
+    graph: Any = scorer and scorer.method
+    if scorer is None or graph.name != "graph" or not graph.series_groups_:
         return None
+    from amiss.kernels.graph_sweep import distance_matrix
+
     whole = np.flatnonzero(np.minimum(stretch.timeline.ages, np.arange(len(stretch.rows))) >= graph.warm_up)
     if not len(whole):
         return None

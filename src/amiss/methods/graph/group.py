@@ -43,8 +43,9 @@ class SeriesGroup(Saveable):
             to_partners.append(np.take_along_axis(matrix, self.partners, axis=1))
             radii.append(_radius_of_one_cluster(matrix, self.min_samples))
         self.usual_distances = np.median(to_partners, axis=0)
-        radius, spread = _middle_and_spread(np.array(radii), least, block.known_normal)
-        self.eps = float(radius + _SPREADS_TO_EPS * spread if eps is None else eps)
+        # A distance varies in proportion to its size, so its logarithm is the more even.
+        radius, spread = _middle_and_spread(np.log(np.array(radii) + least), 0, block.known_normal)
+        self.eps = float(np.exp(radius + _SPREADS_TO_EPS * spread) if eps is None else eps)
         strays = self.sweep(block.values, spread_evenly(ends, _WINDOWS_FOR_SPREAD)).strays
         self.usual_stray, self.spread = _middle_and_spread(strays, least, block.known_normal)
         return self
