@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import numpy as np
 import polars as pl
@@ -13,11 +14,12 @@ from tests.reading.saving import clean_table, saved_somehow
 def in_small_blocks(data, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("amiss.reading.text.BLOCK_BYTES", 6400)
-        return list(read_blocks(data, ReadOptions()))
+        return list(read_blocks(data, ReadOptions())), read_table(data, ReadOptions())
 
 
 def assert_same_as_whole(path, monkeypatch):
-    whole, blocks = read_table(path, ReadOptions()), in_small_blocks(path, monkeypatch)
+    whole, (blocks, joined) = read_table(path, ReadOptions()), in_small_blocks(path, monkeypatch)
+    assert (joined.frame().equals(whole.frame()), joined.problems) == (True, whole.problems)
     assert len(blocks) > 1
     assert [block.first_rows for block in blocks] == [(0,)] + [()] * (len(blocks) - 1)
     assert pl.concat([block.frame() for block in blocks]).equals(whole.frame())
@@ -45,7 +47,13 @@ def test_parquet_and_json(tmp_path, monkeypatch):
     table.write_ndjson(tmp_path / "b.jsonl")
     assert_same_as_whole(tmp_path / "a.parquet", monkeypatch)
     assert_same_as_whole(tmp_path / "b.jsonl", monkeypatch)
-    assert sum(block.first_rows == (0,) for block in in_small_blocks(tmp_path, monkeypatch)) == 2
+    assert sum(block.first_rows == (0,) for block in in_small_blocks(tmp_path, monkeypatch)[0]) == 2
+
+
+def test_columns_may_change_from_block_to_block(saved, monkeypatch):
+    records = [{"a": 1, "early": 1}] * 3000 + [{"a": 2.5}] * 3000 + [{"a": None, "late": 3}] * 3000 + [{"a": 4}] * 3000
+    _, joined = in_small_blocks(saved("\n".join(map(json.dumps, records))), monkeypatch)
+    assert joined.frame().equals(pl.DataFrame(records, infer_schema_length=None))
 
 
 def test_size_on_disk(saved):

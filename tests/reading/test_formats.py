@@ -32,7 +32,9 @@ def workbook(suffix, path):
         return book.save(path)
     with pd.ExcelWriter(path) as writer:
         for name, rows in SHEETS.items():
-            pd.DataFrame([[*row, None, None, None][:3] for row in rows]).to_excel(writer, sheet_name=name, header=False, index=False)
+            pd.DataFrame([[*row, None, None, None][:3] for row in rows]).to_excel(
+                writer, sheet_name=name, header=False, index=False
+            )
     return None
 
 

@@ -65,7 +65,6 @@ class Schema(Saveable):
             views = dict(zip(table.names, array.T, strict=True))
         else:
             require_columns(table, [column.name for column in self._needed()])
-            _make_contiguous(array)
             views = {}
         columns = [_cells(table, column, views.get(column.name)) for column in self.features]
         groups = next((_groups(table.column(column.name), column) for column in self.with_role("group")), None)
@@ -81,13 +80,6 @@ class Schema(Saveable):
             if len(layout) == width:
                 return [column.name for column in layout]
         raise AmissError(f"The array has {width} columns. Give the model's {len(fewest)}.")
-
-
-def _make_contiguous(frame: pl.DataFrame) -> None:
-    """In place, so that a column's pieces are freed as it is joined, and the recording is views of the table."""
-    for j, dtype in enumerate(frame.dtypes):
-        if dtype.is_numeric() and frame.to_series(j).n_chunks() > 1:
-            frame.replace_column(j, frame.to_series(j).rechunk())
 
 
 def _cells(table: Table, column: Column, view: np.ndarray | None) -> np.ndarray:

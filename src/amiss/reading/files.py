@@ -77,7 +77,7 @@ def _read_parquet(source: Path | bytes, name: str, options: ReadOptions, in_bloc
     lazy, typist = pl.scan_parquet(source, glob=False), Typist(options)
     parts = [lazy]
     if in_blocks:
-        step = max(1, 2 * text.BLOCK_BYTES // (8 * max(1, len(lazy.collect_schema()))))
+        step = max(1, 4 * text.BLOCK_BYTES // (8 * max(1, len(lazy.collect_schema()))))
         parts = [lazy.slice(row, step) for row in range(0, lazy.select(pl.len()).collect().item(), step)]
     for part in parts:
         frame = part.collect()

@@ -11,10 +11,6 @@ from amiss.reading.names import as_learned
 from amiss.reading.table import Form, Learned, Problem, Table
 
 
-def join_blocks(tables: list[Table]) -> Table:
-    return tables[0] if len(tables) == 1 else _stacked(tables)
-
-
 def join_recordings(tables: list[Table]) -> Table:
     if len(tables) == 1:
         return tables[0]
@@ -23,7 +19,7 @@ def join_recordings(tables: list[Table]) -> Table:
             raise AmissError("The arrays differ in width. Give recordings with the same columns.")
     else:
         tables = [_named_like(table, tables[0]) for table in tables]
-    joined = _stacked([replace(table, problems=problems_naming_the_file(table)) for table in tables])
+    joined = stacked([replace(table, problems=problems_naming_the_file(table)) for table in tables])
     joined.name = f"{len(tables)} recordings"
     joined.first_rows = tuple(accumulate(map(len, tables[:-1]), initial=0))
     for number, table in enumerate(tables, 1):
@@ -41,12 +37,12 @@ def _named_like(table: Table, first: Table) -> Table:
     return replace(table, content=table.frame().rename(dict(zip(table.names, names, strict=True))))
 
 
-def _stacked(tables: list[Table]) -> Table:
+def stacked(tables: list[Table]) -> Table:
     arrays = [table.content for table in tables if isinstance(table.content, np.ndarray)]
     lines = [table.lines for table in tables if table.lines is not None]
     return replace(
         tables[0],
-        content=np.concatenate(arrays) if len(arrays) == len(tables) else _concatenated([t.frame() for t in tables]),
+        content=np.concatenate(arrays) if len(arrays) == len(tables) else concatenated([t.frame() for t in tables]),
         lines=np.concatenate(lines) if len(lines) == len(tables) else None,
         notes=list(dict.fromkeys(note for table in tables for note in table.notes)),
         problems=[problem for table in tables for problem in table.problems],
@@ -56,7 +52,7 @@ def _stacked(tables: list[Table]) -> Table:
     )
 
 
-def _concatenated(frames: list[pl.DataFrame]) -> pl.DataFrame:
+def concatenated(frames: list[pl.DataFrame]) -> pl.DataFrame:
     zones = {
         name: dtype.time_zone
         for frame in reversed(frames)

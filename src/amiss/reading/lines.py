@@ -13,7 +13,7 @@ from amiss.reading import first_lines
 from amiss.reading.body import Body
 from amiss.reading.cells import NUMBER
 from amiss.reading.headers import is_units
-from amiss.reading.joining import join_blocks
+from amiss.reading.joining import stacked
 from amiss.reading.json_lines import is_json, split_json
 from amiss.reading.layout import Layout
 from amiss.reading.names import are_default, as_learned, distinct
@@ -86,7 +86,7 @@ class LineParser:
         if self._layout and table.problems and (found := self._new_header(data, first_line, table.problems)):
             before = self._parse(data[: found[0]], first_line)
             self._layout, self._has_begun = None, False
-            table = join_blocks([before, self._parse(data[found[0] :], found[1])])
+            table = stacked([before, self._parse(data[found[0] :], found[1])])
         table.problems[:0] = problems
         return table
 

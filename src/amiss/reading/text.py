@@ -11,7 +11,7 @@ import numpy as np
 from amiss.errors import AmissError
 from amiss.reading.limits import LONGEST_CELL, check_line
 
-BLOCK_BYTES = 16_000_000
+BLOCK_BYTES = 8_000_000
 UNDECODABLE = "\ufffd".encode()
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
