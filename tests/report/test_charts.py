@@ -77,9 +77,12 @@ def test_an_events_chart_has_what_was_read_and_what_was_expected():
 def test_five_million_rows_make_a_small_page_with_every_peak(time, tmp_path):
     rng = np.random.default_rng(0)
     rows = rng.standard_normal((5_000_000, 2), np.float32)
-    spikes = np.r_[rng.choice(len(rows), 60), 1_000_000, 1_000_100, len(rows) - 1]
+    spikes = np.r_[np.arange(7, len(rows), 4000), len(rows) - 1]
     rows[spikes, 0] = rng.uniform(9, 30, len(spikes))
-    found = amiss.fit(rng.normal(size=(5000, 2)), method="pca", time=time, false_alarm_rate=1e-3).scan(rows)
+    spikes = np.r_[spikes, 107]
+    rows[[7, 107], 0] = 50, 40
+    rate = 1e-4 if time else 0.01
+    found = amiss.fit(rng.normal(size=(5000, 2)), method="pca", time=time, false_alarm_rate=rate).scan(rows)
     page = page_of(found, tmp_path)
     assert len(page.encode()) < 10_000_000
     traces = json.loads(re.search(r'(?s)data-name="scores".*?json">(.*?)</script>', page)[1])["data"]

@@ -34,7 +34,7 @@ def verdict_sentences(summary: Summary) -> str:
     far_out = any(finding["p_value"] * rows < 0.01 for finding in summary["findings"])
     text += ", but none as far out as the worst." if far_out and flagged < _CLEARLY_MORE * chance else "."
     for worst in summary.get("events", [])[:1]:
-        text += f" The most unusual period is {period(worst, summary)}"
+        text += f" The {'worst ' * (summary['event_count'] > 1)}period is {period(worst, summary)}"
         text += f", mainly in {short(worst['columns'][0], 60)}." if worst["columns"] else "."
     return text
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from amiss.columns.schema import Column
 from amiss.explaining.attribution import Attribution, attribute
 from amiss.explaining.reasons import reasons
 from amiss.explaining.wording import level_names, number_texts
@@ -45,15 +44,26 @@ def listed_rows(scan: Scan, keep: np.ndarray, to_beat: dict[str, Any] | None) ->
     found = attribute(scan, rows)
     # As in the reasons: a category that is what was expected explains nothing.
     found.contributions[(found.observed == found.expected) & [column.levels is not None for column in columns]] = 0
-    shown = np.argsort(-found.contributions, axis=1, kind="stable")[:, :_MOST_COLUMNS]
-    cells = {j: _cells(scan, rows, found, columns[j], j) for j in np.unique(shown).tolist()}
+    shares, shown = found.shares, _columns_shown(found.shares)
+    cells = {j: _cells(scan, rows, found, shares[:, j], j) for j in np.unique(shown).tolist()}
     return [
         finding(scan, row) | {"reason": reason, "cells": [cells[j][at] for j in shown[at]]}
         for at, (row, reason) in enumerate(zip(rows.tolist(), reasons(scan, rows), strict=True))
     ]
 
 
-def _cells(scan: Scan, rows: np.ndarray, found: Attribution, column: Column, j: int) -> list[dict[str, Any]]:
+def _columns_shown(shares: np.ndarray) -> np.ndarray:
+    """Rows × places. Of a wide table, each row has its own three leading columns and those that lead overall."""
+    order = np.argsort(-shares, axis=1, kind="stable")
+    if shares.shape[1] <= _MOST_COLUMNS:
+        return order
+    wanted = np.isin(order, np.argsort(-shares.sum(axis=0), kind="stable")[:_MOST_COLUMNS])
+    wanted[:, :3] = True
+    return np.array([own[kept][:_MOST_COLUMNS] for own, kept in zip(order, wanted, strict=True)])
+
+
+def _cells(scan: Scan, rows: np.ndarray, found: Attribution, share: np.ndarray, j: int) -> list[dict[str, Any]]:
+    column = scan.schema.features[j]
     scorers = [scan.stretches[number].scorer for number in scan.stretch_of[rows]]
     observed, expected = found.observed[:, j], found.expected[:, j]
     marks = np.array([scorer.baseline.marks[j, [0, 1, -2]] if scorer else [np.nan] * 3 for scorer in scorers])
@@ -85,6 +95,4 @@ def _cells(scan: Scan, rows: np.ndarray, found: Attribution, column: Column, j: 
             "observed_at": pl.Series(where[0], nan_to_null=True),
             "expected_at": pl.Series(where[1], nan_to_null=True),
         }
-    contributions = found.contributions
-    share = contributions[:, j] / np.maximum(contributions.sum(axis=1), 1e-300)
     return pl.DataFrame(table).with_columns(column=pl.lit(column.name), share=share).to_dicts()

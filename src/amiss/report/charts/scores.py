@@ -60,11 +60,12 @@ def score_chart(view: ScanView) -> Chart:
         return trace(rows[axis], rows["score"], mode, name, **groups, **look)
 
     flagged = points.filter("flagged")
-    flagged = flagged[peaks(flagged["height"].to_numpy(), run_size(len(flagged), _MOST_MARKERS))]
     steps = points.filter(pl.col("limit").ne_missing(pl.col("limit").shift()))
     steps = pl.concat([steps, points.tail(1)])
     if series and not grouped:
         data = [drawn(points, "lines", "Score", line={"color": BLUE, "width": 1.2})]
+        # The line passes through every point, so it can do without some of the markers.
+        flagged = flagged[peaks(flagged["height"].to_numpy(), run_size(len(flagged), _MOST_MARKERS))]
     else:
         data = [drawn(points.filter(~pl.col("flagged")), "markers", "Row", marker={"color": PALE_BLUE, "size": 4})]
     data.append(drawn(flagged, "markers", "Flagged", marker=FLAGGED | {"size": 8 if len(flagged) < 60 else 4}))
