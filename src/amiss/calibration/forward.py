@@ -6,18 +6,21 @@ import numpy as np
 
 from amiss.block import Block
 from amiss.calibration.p_values import Calibrated, Calibration
-from amiss.calibration.suspects import suspect_rows
+from amiss.calibration.suspects import displaced_rows, suspect_rows
 from amiss.clock import rows_since_start
 from amiss.errors import AmissError
-from amiss.forward_folds import forward_folds, only, with_lead_in
+from amiss.forward_folds import forward_folds, only, spread_stretches, with_lead_in
 from amiss.methods.contract import Method, State
 from amiss.threads import pieces
 
 DRIFT_MARGIN = 1.5
 """Normal scores are taken to reach this many times as far from their median as they did in calibration."""
 
+# Neighbouring scores are alike, so a few of them show too little of their spread. With this few the margin doubles.
+_FEW_SCORES = 20
 _ROUNDS = 3
 _STRETCHES = 12
+_MOST_OWN_ROWS = 100_000
 _VALUES_PER_PIECE = 1 << 20
 
 
@@ -31,8 +34,8 @@ def calibrate_forward(method: Method, block: Block, rng: np.random.Generator) ->
     method, normal = (_on_later_rows if block.known_normal else _on_unsuspected_rows)(method, block)
     if not len(normal):
         raise AmissError("The series is too short to set a limit on. Give more rows in a run, or lower the window.")
-    middle = np.median(normal, axis=0)
-    return Calibrated(method, *(Calibration.of(scores) for scores in (middle + DRIFT_MARGIN * (normal - middle)).T))
+    middle, margin = np.median(normal, axis=0), DRIFT_MARGIN * (1 + _FEW_SCORES / len(normal))
+    return Calibrated(method, *(Calibration.of(scores) for scores in (middle + margin * (normal - middle)).T))
 
 
 def _on_later_rows(method: Method, block: Block) -> tuple[Method, np.ndarray]:
@@ -49,7 +52,13 @@ def _on_later_rows(method: Method, block: Block) -> tuple[Method, np.ndarray]:
         rows, lead_in = with_lead_in(future, max(fitted.memory, fitted.warm_up))
         values, judged = _scores(fitted, block[rows])
         normal.append(values[lead_in:][judged[lead_in:]])
-    return method, np.concatenate(normal)
+    later = np.sort(np.concatenate(normal), axis=0)
+    values, judged = _scores(method, only(block, spread_stretches(len(block), _MOST_OWN_ROWS)))
+    if not len(later) or not judged.any():
+        return method, later
+    own = np.sort(values[judged], axis=0)
+    # The later rows may have been a quiet spell, which is no reason to expect less than the fitted rows gave.
+    return method, np.maximum(later, own[np.arange(len(later)) * len(own) // len(later)])
 
 
 def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarray]:
@@ -59,11 +68,12 @@ def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarr
     the normal scores come from a fit that has not seen a quarter of the others either.
     """
     mostly = np.arange(len(block)) * _STRETCHES // len(block) % 4 != 2
-    method.fit(block if method.refits else only(block, mostly))
+    aside = displaced_rows(block)
+    method.fit(only(block, ~aside if method.refits else mostly & ~aside))
     values, judged = _scores(method, block)
     if not judged.any():
         return method, values[judged]
-    suspect, aside = suspect_rows(values[:, 0], judged), np.zeros(len(block), bool)
+    suspect = suspect_rows(values[:, 0], judged)
     for _ in range(_ROUNDS * method.refits):
         if np.count_nonzero(suspect != aside) <= suspect.sum() // 10:
             break
@@ -71,7 +81,7 @@ def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarr
         method = _refitted(method, only(block, ~aside), afresh=True)
         values = _scores(method, block).values
         suspect = suspect_rows(values[:, 0], judged)
-    if aside.any():
+    if aside.any() and method.refits:
         values = _scores(_refitted(method, only(block, mostly & ~aside)), block).values
     normal = judged & ~suspect
     return method, values[normal if normal.any() else judged]

@@ -1,11 +1,32 @@
 """Which stretches of a series score unlike the others, and so should not be learned from."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
+from amiss.block import Block, Kind
+
 _FENCE = 2.0
 _LONG = 4
+_STRETCHES = 50
+_MOST_EPISODES = 3
+_FAR = 8.0
+
+
+def displaced_rows(block: Block) -> np.ndarray:
+    """A few episodes in which some number lies far from its level in the rest of the series.
+
+    A method that is fitted on them learns them as a second normal state, and its scores then show nothing.
+    """
+    edges = np.linspace(0, len(block), min(_STRETCHES, max(1, len(block) // 8)) + 1).astype(int)
+    levels = np.array([np.median(block.values[start:stop], axis=0) for start, stop in pairwise(edges)])
+    gaps = np.abs(levels - np.median(levels, axis=0))
+    far = (gaps > _FAR * np.median(gaps, axis=0)) & (gaps > block.values.std(axis=0)) & (block.kinds == Kind.NUMBER)
+    episodes = (np.diff(far.astype(int), axis=0, prepend=0) > 0).sum(axis=0)
+    displaced = far[:, (episodes <= _MOST_EPISODES) & (far.mean(axis=0) < 0.25)].any(axis=1)
+    displaced = _widened(displaced, 1)
+    return np.repeat(displaced & (displaced.mean() < 0.5), np.diff(edges))
 
 
 def suspect_rows(scores: np.ndarray, judged: np.ndarray) -> np.ndarray:
@@ -24,9 +45,12 @@ def suspect_rows(scores: np.ndarray, judged: np.ndarray) -> np.ndarray:
         outlying = _outlying(summary.reduceat(heights, edges[:-1]) / (sizes if summary is np.add else 1))
         suspect[rows] |= np.repeat(outlying, sizes)
     # A fault starts before its scores rise, and they fall some time after it ends.
-    before = np.r_[0, suspect.cumsum()]
-    at = np.arange(len(scores))
-    return before[np.minimum(at + short + 1, len(scores))] > before[np.maximum(at - short, 0)]
+    return _widened(suspect, short)
+
+
+def _widened(marks: np.ndarray, reach: int) -> np.ndarray:
+    before, at = np.r_[0, marks.cumsum()], np.arange(len(marks))
+    return before[np.minimum(at + reach + 1, len(marks))] > before[np.maximum(at - reach, 0)]
 
 
 def _outlying(values: np.ndarray) -> np.ndarray:

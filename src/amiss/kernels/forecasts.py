@@ -43,7 +43,7 @@ def forecast_errors(
             error = load(rows, at)
             for j in range(features):
                 error = error - load(weights, j * groups + g) * recent[PREVIOUS, j]
-            store(evidence, JOLT * plane + at, error * load(traits, ERROR_GAIN * groups + g))
+            store(evidence, JOLT * plane + at, size(error) * load(traits, ERROR_GAIN * groups + g))
             # Only a bounded error enters the averages, so that one huge spike is soon forgotten.
             error = within(error, load(traits, ERROR_BOUND * groups + g))
             store(errors, g, error)

@@ -18,7 +18,7 @@ BLEND = MEASURES
 LEAST_RATIO = 0.05
 """Added to each blended measure, so that a zero in one does not silence the others."""
 _SURPRISE_WEIGHT = 2 / (40 + 1)
-_STEEPNESS = 4.0
+_STEEPNESS = 8.0
 
 
 @kernel
@@ -32,7 +32,7 @@ def measure(
         for at in range(i * groups, (i + 1) * groups):
             white = white + load(evidence, SURPRISE * plane + at) * load(evidence, SURPRISE * plane + at)
             unrest = unrest + load(evidence, UNREST * plane + at) * load(evidence, UNREST * plane + at)
-            jolt = jolt + load(evidence, JOLT * plane + at) * load(evidence, JOLT * plane + at)
+            jolt = jolt + load(evidence, JOLT * plane + at)
             strays = strays + load(evidence, STRAY * plane + at)
             worst = larger(worst, load(evidence, STRAY * plane + at))
             spike = larger(spike, load(evidence, SPIKE * plane + at))
@@ -43,7 +43,7 @@ def measure(
         measures[i, SURPRISE] = surprise
         measures[i, UNREST] = np.sqrt(sum_across(unrest) / features)
         measures[i, STRAY] = sum_across(strays) / features
-        measures[i, JOLT] = np.sqrt(sum_across(jolt) / features)
+        measures[i, JOLT] = sum_across(jolt) / features
         measures[i, SPIKE] = largest_across(spike)
         measures[i, NOISE] = largest_across(noise)
         measures[i, SILENCE] = largest_across(silence)
@@ -63,5 +63,5 @@ def fuse(measures: np.ndarray, limits: np.ndarray, blends: np.ndarray, scores: n
         for m in range(JOLT, MEASURES):
             guard = (measures[i, m] - limits[CENTRE, m]) * limits[GAIN, m]
             # Below its limit a guard falls away quickly, and leaves the ranking to the blend.
-            excess = max(excess, 2 * np.sqrt(guard) - 1 if guard > 1 else 1 + _STEEPNESS * (guard - 1))
+            excess = max(excess, min(guard, 1 + _STEEPNESS * (guard - 1)))
         scores[i] = 1 + excess if excess > 0 else 1 / (1 - excess)

@@ -5,7 +5,7 @@ import numpy as np
 from amiss.kernels.compiling import kernel
 
 # The rows of `traits`. `WANDERS` is 1 where the step from the last value stands in for the value.
-WANDERS, CENTRE, GAIN, MOST_REPEATS, MOST_MISSING = range(5)
+WANDERS, CENTRE, GAIN, MOST_REPEATS, MOST_MISSING, RESTING = range(6)
 # The rows of `recent`. The last holds the time of the previous row.
 PREVIOUS, REPEATS, MISSING, CLOCK = range(4)
 # The columns of `cycles`. Each cycle's `KNOTS` rows of `profiles` follow those of the one before.
@@ -55,7 +55,7 @@ def steady(
             absent = len(missing) > 0 and missing[i, j]
             value = np.nan if absent else values[i, j]
             previous = recent[PREVIOUS, j] if going_on else np.nan
-            repeats = recent[REPEATS, j] + 1 if value == previous else 0.0
+            repeats = recent[REPEATS, j] + 1 if value == previous and value != traits[RESTING, j] else 0.0
             gone = recent[MISSING, j] * going_on + 1 if absent else 0.0
             recent[PREVIOUS, j], recent[REPEATS, j], recent[MISSING, j] = value, repeats, gone
             silent[i, j] = (repeats > traits[MOST_REPEATS, j]) | (gone > traits[MOST_MISSING, j])

@@ -72,6 +72,16 @@ class Forecast(Saveable):
         """Fill in the NaNs of `rows`."""
         mend(rows, starts, self.weights, self.slopes, self.traits, recent[forecasts.PREVIOUS].copy())
 
+    def expected(self, rows: np.ndarray, starts: np.ndarray, at_fault: np.ndarray) -> np.ndarray:
+        """Each value as the row before and the rest of its own row would have it, had those at fault been missing."""
+        features = rows.shape[1]
+        mended = padded(np.where(at_fault, np.nan, rows))
+        self.mend(mended, starts, np.zeros((3, mended.shape[1]), np.float32))
+        bound = self.traits[forecasts.BOUND, :features]
+        values = np.clip(mended[:, :features], -bound, bound).astype(np.float64)
+        forecast = values[np.arange(len(values)) - ~starts] @ self.weights[:, :features]
+        return forecast + (values - forecast) @ self.slopes.T
+
     def fits(self, features: int, width: int) -> bool:
         shapes = (self.weights.shape, self.whitening.shape, self.slopes.shape, self.traits.shape)
         singles = all(array.dtype == np.float32 for array in (self.weights, self.whitening, self.traits))

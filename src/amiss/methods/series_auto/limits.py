@@ -8,10 +8,10 @@ from amiss.methods.series_auto.quantiles import normal_quantiles
 
 # A guard's limit lies this many times as far from its median as its 99th percentile does.
 # One that watches a single feature over many rows meets the most drift, and has the most room.
-_ROOM = {measures.JOLT: 1.0, measures.SPIKE: 1.5, measures.NOISE: 1.75, measures.WORST_STRAY: 1.75}
+_ROOM = {measures.JOLT: 0.8, measures.SPIKE: 2.0, measures.NOISE: 1.75, measures.WORST_STRAY: 1.75}
 _LEAST_SPREAD = 0.05
 _LEAST_SIZE = 0.02
-_SILENCE = 30.0
+_SILENCE = 5.0
 _MANY_NUMBERS = 16
 
 
@@ -22,15 +22,16 @@ def learn_limits(normal: np.ndarray, numbers: np.ndarray, *, known_normal: bool)
     for guard, room in _ROOM.items():
         limits[CENTRE, guard] = middle[guard]
         limits[GAIN, guard] = 1 / (room * (highest[guard] - middle[guard] + _LEAST_SPREAD))
-    limits[GAIN, measures.SILENCE] = _SILENCE
     # Only numbers stray, so the mean over all features is that much smaller.
     least = _LEAST_SIZE * np.array([1, 1, max(numbers.mean(), 1e-3)])
     limits[GAIN, BLENDED] = 1 / (high[list(BLENDED)] + least)
     # Unrest is of a few rows, so it is steady enough to go by only when it is a mean over many features.
-    unrest = min(numbers.sum() / _MANY_NUMBERS, 1) ** 2 / 2
+    unrest = min(numbers.sum() / _MANY_NUMBERS, 1) ** 2 * 2 / 3
     limits[WEIGHT, BLENDED] = np.array([1 - unrest, unrest, numbers.any()]) / (1 + numbers.any())
     middle, highest = normal_quantiles(blends_and_scores(normal, limits)[0], [0.5, 0.99], known_normal=known_normal)
-    limits[CENTRE, BLEND], limits[GAIN, BLEND] = middle, 1 / (highest - middle + _LEAST_SIZE)
+    limits[CENTRE, BLEND], limits[GAIN, BLEND] = middle, 1 / (highest - middle + _LEAST_SPREAD)
+    # A silence is a fault for certain, so it must pass the limit at any likely rate.
+    limits[GAIN, measures.SILENCE] = max(_SILENCE, 3 * np.quantile(blends_and_scores(normal, limits)[1], 0.999))
     return limits
 
 

@@ -7,9 +7,9 @@ from amiss.block import Block
 from amiss.forward_folds import forward_folds, only, spread_stretches, with_lead_in
 from amiss.kernels.lanes import LANES
 from amiss.kernels.series_scores import MEASURES, PLANES, SILENCE, STRAY, measure
-from amiss.kernels.steadying import GAIN, PERIOD, WANDERS
+from amiss.kernels.steadying import GAIN, LARGEST, PERIOD, WANDERS
 from amiss.methods.contract import Explained, Method, Scored, State
-from amiss.methods.series_auto.blame import at_fault, faults
+from amiss.methods.series_auto.blame import at_fault, contributions
 from amiss.methods.series_auto.cycles import PERIODS
 from amiss.methods.series_auto.forecast import Forecast
 from amiss.methods.series_auto.habits import Habits
@@ -117,12 +117,16 @@ class SeriesAuto(Method):
 
     def explain_block(self, block: Block) -> Explained:
         """What was expected of a feature at fault is its forecast from the others, as if it were missing."""
-        features, weighed = self.n_features_in_, self._weigh(block, {})
-        parts, rows = faults(weighed.evidence[:, :, :features]), weighed.rows[:, :features]
-        mended, blamed = weighed.rows.copy(), at_fault(parts)
-        mended[:, :features][blamed] = np.nan
-        self.forecast_.mend(mended, block.starts_given({}), np.zeros((3, self._width), np.float32))
-        return Explained(parts, block.values - (rows - mended[:, :features]) / self.steadying_.traits[GAIN])
+        features, starts, weighed = self.n_features_in_, block.starts_given({}), self._weigh(block, {})
+        evidence, rows = weighed.evidence[:, :, :features], weighed.rows[:, :features]
+        parts = contributions(evidence, starts)
+        blamed = at_fault(evidence, parts, blends_and_scores(weighed.measures, self.limits_)[1])
+        # A sensor is found stuck only after many repeats, and by then the forecast would have followed it.
+        blamed[1:] |= (np.diff(block.values, axis=0) == 0) & self.steadying_.watched(block.values[1:])
+        departures = (rows - self.forecast_.expected(rows, starts, blamed)) / self.steadying_.traits[GAIN]
+        # Of a value so large that it was clipped, or of one that was missing, the departure is not known.
+        unknown = np.abs(rows) >= LARGEST if block.missing is None else (np.abs(rows) >= LARGEST) | block.missing
+        return Explained(parts, np.where(unknown, np.nan, np.clip(block.values - departures, *self.steadying_.ranges)))
 
     def describe(self) -> dict[str, Any]:
         return {

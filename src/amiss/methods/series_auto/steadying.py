@@ -5,9 +5,9 @@ import numpy as np
 
 from amiss.block import Block, Kind
 from amiss.clock import usual_step
-from amiss.kernels.steadying import CENTRE, GAIN, KNOTS, MOST_MISSING, MOST_REPEATS, PERIOD, WANDERS, steady
+from amiss.kernels.steadying import CENTRE, GAIN, KNOTS, MOST_MISSING, MOST_REPEATS, PERIOD, RESTING, WANDERS, steady
 from amiss.methods.series_auto.cycles import learn_cycles
-from amiss.methods.series_auto.silences import most_in_a_row
+from amiss.methods.series_auto.silences import most_in_a_row, resting_value
 from amiss.methods.series_auto.wandering import wandering
 from amiss.saveable import Saveable
 
@@ -27,6 +27,8 @@ class Steadying(Saveable):
     traits: np.ndarray
     numbers: np.ndarray
     """Which features are numbers that vary."""
+    ranges: np.ndarray
+    """2 × features: the lowest and highest value, or none for a feature that wanders."""
 
     @classmethod
     def learn(cls, block: Block) -> Self:
@@ -46,7 +48,7 @@ class Steadying(Saveable):
             levels[:, wanders] = steps / np.maximum(np.diff(times, prepend=0) / (step or np.inf), 1)[:, None]
             cycles, profiles, rest = learn_cycles(levels, times, step)
 
-        traits = np.zeros((5, values.shape[1]))
+        traits = np.zeros((6, values.shape[1]))
         traits[WANDERS], traits[CENTRE] = wanders, values.mean(axis=0)
         traits[GAIN] = np.divide(_FLIP, spans, out=np.ones(len(spans)), where=spans > 0)
         for j in np.flatnonzero(numbers):
@@ -57,10 +59,13 @@ class Steadying(Saveable):
                 traits[CENTRE, j], traits[GAIN, j] = known.mean(), 1 / max(known.std(), least)
         repeated = np.diff(values, axis=0, prepend=np.nan) == 0
         repeated &= ~missing & ~starts[:, None]
+        traits[RESTING] = [resting_value(*column) for column in zip(values.T, repeated.T, strict=True)]
+        repeated &= values != traits[RESTING]
         for row, silent in ((MOST_REPEATS, repeated), (MOST_MISSING, missing)):
             traits[row] = [most_in_a_row(column, known_normal=block.known_normal) for column in silent.T]
         traits[MOST_REPEATS, ~numbers] = np.inf
-        return cls(origin, step, cycles, profiles, traits, numbers)
+        ranges = np.where(wanders, [[-np.inf], [np.inf]], [values.min(axis=0), values.max(axis=0)])
+        return cls(origin, step, cycles, profiles, traits, numbers, ranges)
 
     def apply(self, block: Block, starts: np.ndarray, recent: np.ndarray, rows: np.ndarray, silent: np.ndarray) -> int:
         """Fill `rows` and `silent`, and give the count of unknown values, which are NaN."""
@@ -80,9 +85,13 @@ class Steadying(Saveable):
             silent,
         )
 
+    def watched(self, values: np.ndarray) -> np.ndarray:
+        """The values at which a feature could be found stuck."""
+        return np.isfinite(self.traits[MOST_REPEATS]) & (values != self.traits[RESTING])
+
     def fits(self, features: int) -> bool:
         return (
-            self.traits.shape == (5, features)
+            self.traits.shape == (6, features)
             and self.cycles.shape == (len(self.cycles), 2)
             and bool((self.cycles[:, PERIOD] > 0).all())
             and bool(((self.cycles[:, KNOTS] > 0) & (self.cycles[:, KNOTS] <= len(self.profiles))).all())

@@ -2,22 +2,45 @@
 
 import numpy as np
 
+_FEWEST_ROWS = 64
 _SHARE_BETWEEN_EIGHTHS = 0.6
 _LEAST_MOVE = 0.4
-_FEWEST_ROWS = 64
+_STRAIGHT = 0.9
+_UNIT_ROOT = 30
 
 
 def wandering(values: np.ndarray, without_cycles: np.ndarray) -> np.ndarray:
-    """Most of the variance lies between long stretches, and it comes of moving all the time, not of one step."""
+    steps = np.diff(values, axis=0)
+    counts_up = (steps >= 0).all(axis=0) & ((steps > 0).mean(axis=0) > 0.5)
     if len(values) < _FEWEST_ROWS:
-        steps = np.diff(values, axis=0)
-        return (steps >= 0).all(axis=0) & (np.median(steps, axis=0) > 0)
+        return counts_up
     parts = np.array_split(values, 16)
-    moves = np.median(np.abs(np.diff([part.mean(axis=0) for part in parts], axis=0)), axis=0)
-    restless = moves > _LEAST_MOVE * np.median([part.std(axis=0) for part in parts], axis=0)
-    return restless & _mostly_between(values) & _mostly_between(without_cycles)
+    means, spreads = (np.array([summary(part, axis=0) for part in parts]) for summary in (np.mean, np.std))
+    # One step to a new level, or one long fault, also puts the variance between the stretches.
+    always_moving = np.median(np.abs(np.diff(means, axis=0)), axis=0) > _LEAST_MOVE * np.median(spreads, axis=0)
+    drifts = always_moving & _mostly_between(values) & _mostly_between(without_cycles)
+    return counts_up | drifts | _on_a_line(means) | _walks_at_random(without_cycles)
 
 
 def _mostly_between(values: np.ndarray) -> np.ndarray:
     between = np.var([part.mean(axis=0) for part in np.array_split(values, 8)], axis=0)
     return between > _SHARE_BETWEEN_EIGHTHS * values.var(axis=0)
+
+
+def _on_a_line(means: np.ndarray) -> np.ndarray:
+    """A trend that is small beside the noise still leaves the known range in the end."""
+    along = np.arange(len(means)) - (len(means) - 1) / 2
+    return np.abs(along @ (means - means.mean(axis=0))) > _STRAIGHT * len(means) * along.std() * means.std(axis=0)
+
+
+def _walks_at_random(values: np.ndarray) -> np.ndarray:
+    """Some random walks happen to end near their start. Their steps still add up as independent ones do.
+
+    The first test is Sargan and Bhargava's for a unit root.
+    """
+    step = np.square(np.diff(values, axis=0)).mean(axis=0)
+    walks = len(values) * step < 2 * _UNIT_ROOT * values.var(axis=0)
+    for lag in (2, 4, 8):
+        over_lag = np.square(values[lag:] - values[:-lag]).mean(axis=0) / lag
+        walks &= np.abs(over_lag - step) < 3 * np.sqrt(lag / len(values)) * step
+    return walks & (np.median(np.abs(np.diff(values, axis=0)), axis=0) ** 2 > step / 10)
