@@ -9,6 +9,6 @@ RATE_WITH_REFERENCE = 0.01
 RATE_WITHOUT_REFERENCE = 0.001
 
 # Rows that a change must last before an adapting stream takes it as normal.
-ACCEPT_AFTER = 200
+ACCEPT_AFTER = 300
 
 READING_KEYWORDS = ("sheet", "query", "encoding", "date_order", "decimal")

@@ -70,6 +70,7 @@ def write_samples(folder: Path) -> dict[str, Path]:
         "orders.csv": faulty_orders(),
         "normal-orders.csv": normal_orders(),
         "sensors.csv": correlation_break(),
+        "normal-sensors.csv": correlation_break()[:2000],
     }
     files = {folder / name: table.write_csv(datetime_format="%F %T").encode() for name, table in tables.items()}
     try:

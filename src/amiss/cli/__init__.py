@@ -45,7 +45,10 @@ def main(arguments: list[str] | None = None) -> int:
         notify("The job does not fit in memory. Give fewer rows or columns.")
     except (typer.Abort, KeyboardInterrupt):
         return 130
-    except BrokenPipeError:
+    except (BrokenPipeError, SystemExit) as error:
+        # A reader that has had enough, such as `head`, is no failure; Typer would exit with 1.
+        if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     return 2

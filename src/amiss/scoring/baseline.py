@@ -1,6 +1,6 @@
 """What the training rows were like, kept so that later data can be set beside them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -60,6 +60,9 @@ class Baseline(Saveable):
             repeats = (latest[:, 1:] == latest[:, :-1]).mean(axis=1)
         held_out = None if held_out_errors is None else float(held_out_errors.mean())
         return cls(marks, shares, sample.shape[1], persistence, repeats, method.reconstructs, errors.mean(), held_out)
+
+    def moved(self, offsets: np.ndarray) -> Self:
+        return replace(self, marks=self.marks + offsets[:, None])
 
 
 def count_traits(cells: np.ndarray, marks: np.ndarray, columns: list[Column]) -> np.ndarray:

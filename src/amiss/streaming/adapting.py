@@ -1,11 +1,11 @@
 """Lets normal follow the data, for any method, without fitting again.
 
-Two things adapt: each column's level, and how much leeway the score is given. A change of level is
-kept only if it makes the latest rows fit better.
+Each column's level follows the unflagged rows, but a move is kept only if the latest rows fit better for it.
+When flags persist, the levels move to the flagged rows, and the score gets leeway for what that does not mend.
 """
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,10 +14,15 @@ from amiss.clock import rows_since_start
 from amiss.kernels.encoding import CENTRE, MEDIAN, ORDINARY
 from amiss.methods.contract import State
 from amiss.saveable import Saveable
-from amiss.scoring.scorer import Scorer
+from amiss.scoring.scorer import Judged, Scorer
 
 REVIEW_ROWS = 50
-K = dict(step=0.5, lasting=0.5, decay=0.97, q=0.9, slow=1, follow=0.1, room=1.0)
+
+# At each review: the share of the way that levels move to unflagged rows, and that spare leeway is taken back.
+_FOLLOWING = 0.5
+_TIGHTENING = 0.3
+# Leeway is enough when this share of the rows learned from would pass.
+_PASSING = 0.9
 
 
 class _Rows(NamedTuple):
@@ -36,19 +41,20 @@ class Adapter(Saveable):
     leeway: float = 1.0
     seen: int = 0
     settled_at: int = 0
-    """When a change was last accepted."""
-    recent: list[tuple[np.ndarray | None, ...]] = field(default_factory=list)
+    """How many rows had been seen when a change was last accepted or undone. Earlier rows are not learned from."""
+    recent: list[tuple[Any, ...]] = field(default_factory=list)
 
     @classmethod
     def fresh(cls, base: Scorer) -> Self:
         return cls(np.zeros(len(base.encoder.wild)), np.zeros(base.surprises.floors.shape, bool))
 
-    def applied_to(self, base: Scorer, offsets: np.ndarray | None = None) -> Scorer:
+    def applied_to(self, base: Scorer) -> Scorer:
         numbers = base.encoder.numbers.copy()
-        numbers[[CENTRE, MEDIAN]] += self.offsets if offsets is None else offsets
+        numbers[[CENTRE, MEDIAN]] += self.offsets
         surprises = replace(base.surprises, floors=np.where(self.accepted, -np.inf, base.surprises.floors))
         encoder = replace(base.encoder, numbers=numbers)
-        return replace(base, encoder=encoder, surprises=surprises, leeway=base.leeway * self.leeway)
+        baseline = base.baseline.moved(self.offsets)
+        return replace(base, encoder=encoder, surprises=surprises, baseline=baseline, leeway=base.leeway * self.leeway)
 
     def see(self, cells: np.ndarray, times: np.ndarray | None, starts: np.ndarray | None, flags: np.ndarray) -> None:
         self.recent.append((cells, times, starts, flags))
@@ -57,50 +63,39 @@ class Adapter(Saveable):
     def review(self, base: Scorer, rate: float, accept_after: int) -> tuple[bool, State | None]:
         """Whether a lasting change was accepted, and the method's new state if the levels moved."""
         rows = self._latest(accept_after + base.method.warm_up + min(base.method.memory, accept_after))
-        judged = np.arange(len(rows.flags)) >= len(rows.flags) - accept_after
+        alarmed = rows.flags[-REVIEW_ROWS:].mean() >= 0.5
+        if alarmed and self.offsets.any():
+            at_home = self._tried(base, rows, np.zeros_like(self.offsets))
+            if (at_home.p_values[-REVIEW_ROWS // 2 :] <= rate).mean() < 0.25:
+                self.offsets, self.settled_at = np.zeros_like(self.offsets), self.seen
+                return False, at_home.state
+        judged = np.arange(len(rows.flags)) >= len(rows.flags) - min(accept_after, self.seen - self.settled_at)
         if rows.starts is not None:
             judged &= rows_since_start(rows.starts) >= base.method.warm_up
-        flagged = rows.flags & judged
-        lasting = self.seen - self.settled_at >= accept_after and flagged.sum() >= K["lasting"] * accept_after
-        lasting = bool(lasting and rows.flags[-REVIEW_ROWS:].mean() >= K["lasting"])
-        if lasting:
-            self.settled_at, learned = self.seen, flagged
-            self._accept_oddities(base, rows, learned)
-        else:
-            learned = judged & ~rows.flags
-        latest = np.arange(len(rows.flags)) >= len(rows.flags) - REVIEW_ROWS
-        if self.offsets.any() and not lasting and rows.flags[latest].mean() >= 0.5:
-            home = np.zeros_like(self.offsets)
-            tried = self.applied_to(base, home).judge(*rows[:3], {})
-            if (tried.p_values[latest][-REVIEW_ROWS // 2 :] <= rate).mean() < 0.25:
-                self.offsets = home
-                return False, tried.state
+        lasting = bool(
+            alarmed and self.seen - self.settled_at >= accept_after and _lasts(rows.flags[judged], accept_after)
+        )
+        learned = judged & (rows.flags == lasting)
         if learned.sum() < REVIEW_ROWS // 2:
             return False, None
-        candidates = [self.offsets, *self._moved_offsets(base, rows, learned, 1.0 if lasting else K["step"])]
-        if not lasting and not K["slow"]:
-            candidates = candidates[:1]
-        tried = [self.applied_to(base, offsets).judge(*rows[:3], {}) for offsets in candidates]
-        best = int(np.argmin([judged.scores[learned].mean() for judged in tried]))
-        self.offsets = candidates[best]
-        lowest, limit = base.calibration.knots[0], base.limit(rate)
-        scores = lowest + (tried[best].scores[learned] - lowest) * self.leeway
-        usual = base.limit(0.5)
-        needed = (np.quantile(scores, K["q"]) - lowest) / max(limit - lowest, 1e-300) * K["room"]
         if lasting:
-            self.leeway = max(self.leeway, float(needed))
-        else:
-            level = max(1.0, float((np.median(scores) - lowest) / max(usual - lowest, 1e-300)))
-            self.leeway *= (level / self.leeway) ** K["follow"]
+            self.settled_at = self.seen
+            self._accept_oddities(base, rows, learned)
+        moves = _moves(self.applied_to(base), rows, learned)
+        candidates = [self.offsets, *(self.offsets + (1 if lasting else _FOLLOWING) * move for move in moves)]
+        tried = [self._tried(base, rows, offsets) for offsets in candidates]
+        best = int(np.argmin([outcome.scores[learned].mean() for outcome in tried]))
+        self.offsets = candidates[best]
+        self._set_leeway(base, rate, tried[best].scores[learned], lasting)
         return lasting, tried[best].state if best else None
 
+    def _tried(self, base: Scorer, rows: _Rows, offsets: np.ndarray) -> Judged:
+        return replace(self, offsets=offsets).applied_to(base).judge(*rows[:3], {})
+
     def _latest(self, count: int) -> _Rows:
-        parts = [
-            None if part[0] is None else np.concatenate(part, axis=-1)[..., -count:].copy()
-            for part in zip(*self.recent, strict=True)
-        ]
-        self.recent = [tuple(parts)]
-        rows = _Rows(*parts)
+        parts = zip(*self.recent, strict=True)
+        self.recent = [tuple(None if p[0] is None else np.concatenate(p, axis=-1)[..., -count:].copy() for p in parts)]
+        rows = _Rows(*self.recent[0])
         return rows if rows.starts is None else rows._replace(starts=np.append(True, rows.starts[1:]))
 
     def _accept_oddities(self, base: Scorer, rows: _Rows, learned: np.ndarray) -> None:
@@ -109,18 +104,31 @@ class Adapter(Saveable):
             for oddity in range(ORDINARY + 1, len(self.accepted)):
                 self.accepted[oddity] |= (oddities[:, learned] == oddity).mean(axis=1) >= 0.25
 
-    def _moved_offsets(self, base: Scorer, rows: _Rows, learned: np.ndarray, step: float) -> list[np.ndarray]:
-        scorer = self.applied_to(base)
-        encoder = scorer.encoder
-        block = encoder.encode(*rows[:3]).block
-        numeric = np.diff(encoder.first_entry) == 0
-        numeric &= encoder.kinds[encoder.first_feature[:-1]] != Kind.SWITCH
-        cells = rows.cells[:, learned]
-        cells = np.where(np.isfinite(cells), cells, encoder.numbers[MEDIAN, :, None])
-        gaps = [np.median(cells, axis=1) - encoder.numbers[MEDIAN]]
-        explained = scorer.method.explain_block(block)
-        blame = encoder.by_column(explained.contributions[learned]).sum(axis=0)
-        if explained.expected is not None:
-            gaps.append(np.nan_to_num(np.median(cells - encoder.decode(explained.expected[learned]).T, axis=1)))
-        gaps.append(gaps[0] * (blame >= 0.3 * blame.max()))
-        return [self.offsets + step * gap * numeric for gap in gaps]
+    def _set_leeway(self, base: Scorer, rate: float, scores: np.ndarray, lasting: bool) -> None:
+        lowest = base.calibration.knots[0]
+        room = max(base.limit(rate) - lowest, base.calibration.tail_scale)
+        needed = max(1.0, self.leeway * float(np.quantile(scores, _PASSING) - lowest) / room)
+        if lasting:
+            self.leeway = max(self.leeway, needed)
+        elif needed < self.leeway:
+            self.leeway *= (needed / self.leeway) ** _TIGHTENING
+
+
+def _lasts(flags: np.ndarray, accept_after: int) -> bool:
+    """Flagged from near the start of the span, and for at least half of it."""
+    return bool(flags[:REVIEW_ROWS].mean() >= 0.25 and 2 * flags.sum() >= accept_after)
+
+
+def _moves(scorer: Scorer, rows: _Rows, learned: np.ndarray) -> list[np.ndarray]:
+    """Ways to move the levels: all to their medians; only those to blame; by what the method expected."""
+    encoder = scorer.encoder
+    cells = rows.cells[:, learned]
+    cells = np.where(np.isfinite(cells), cells, encoder.numbers[MEDIAN, :, None])
+    explained = scorer.method.explain_block(encoder.encode(*rows[:3]).block)
+    blame = encoder.by_column(explained.contributions[learned]).sum(axis=0)
+    to_median = np.median(cells, axis=1) - encoder.numbers[MEDIAN]
+    moves = [to_median, to_median * (blame >= 0.3 * blame.max())]
+    if explained.expected is not None:
+        moves.append(np.nan_to_num(np.median(cells - encoder.decode(explained.expected[learned]).T, axis=1)))
+    has_level = (np.diff(encoder.first_entry) == 0) & (encoder.kinds[encoder.first_feature[:-1]] != Kind.SWITCH)
+    return [move * has_level for move in moves]

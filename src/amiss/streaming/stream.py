@@ -59,7 +59,8 @@ class Stream:
         self._reader, self._adapters = RowReader(model.schema), state.adapters
         self._scanner = replace(model.scanner(false_alarm_rate), tails=state.tails, rows=state.rows)
         for group, adapter in self._adapters.items():
-            self._scanner.scorers[group] = adapter.applied_to(model.scorers[group])
+            if (base := model.scorers[group]) is not None:
+                self._scanner.scorers[group] = adapter.applied_to(base)
 
     @property
     def model(self) -> "Model":
