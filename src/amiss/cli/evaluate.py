@@ -20,14 +20,15 @@ def evaluate(
         Option(metavar="A,B", help="The methods to compare; by default all that suit."),
     ] = None,
     reference: options.Reference = None,
+    report: options.Report = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Compare methods on labelled data. The labels only judge the results."""
     from amiss.evaluation import compare
 
     files = options.references(context, reference)
+    options.check_outputs([report], [file, *files])
+    keywords |= {"normal": normal, "reference": files or None, "methods": ",".join(methods or ()) or None}
     with showing_progress():
-        summary = compare(
-            file, label, normal=normal, reference=files or None, methods=",".join(methods or ()) or None, **keywords
-        )
+        summary = compare(file, label, report=report, **keywords)
     show(summary, as_json, evaluation_text)

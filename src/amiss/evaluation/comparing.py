@@ -1,3 +1,4 @@
+import os
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ from amiss.methods.choosing import needs_series, new_method
 from amiss.methods.contract import Method
 from amiss.methods.names import METHOD_NAMES, TABLE_METHODS
 from amiss.reading.table import ReadOptions
+from amiss.report.repeating import commands
 from amiss.scanning import scan
 from amiss.settings import Settings
 
@@ -33,7 +35,7 @@ def evaluate(data: Any, label: Any, **keywords: Any) -> pl.DataFrame:
 
     `label` is a column's name, or an array. `normal` names the normal label where no convention tells.
     `methods` (or `method`) are names or instances; by default, all that suit the data. A method that cannot run has
-    nulls and a `problem`. The other keywords, such as `reference`, are those of `scan`.
+    nulls and a `problem`. `report` names an HTML page to write. The other keywords are those of `scan`.
     """
     summary = compare(data, label, **keywords)
     measures = _MEASURES | (_EVENT_MEASURES if summary["series"] else {})
@@ -51,10 +53,12 @@ def compare(
     parameters: Mapping[str, Any] | None = None,
     walk_forward: int | None = None,
     sliding: int | None = None,
+    report: str | os.PathLike[str] | None = None,
     **keywords: Any,
 ) -> dict[str, Any]:
     """`evaluate` as plain data, with precision-recall curves: what `amiss evaluate --json` prints."""
     chosen = [*_listed(methods), *_listed(method)]
+    asked = {"normal": normal, "methods": list(map(str, chosen)), "parameters": parameters, **keywords}
     with progress.task("Reading"):
         table, reference, labels, hidden = read_inputs(data, label, reference, ReadOptions.taken_from(keywords))
     truth = truth_of(labels, normal)
@@ -86,7 +90,7 @@ def compare(
             advance(1)
     if rate is None:
         raise AmissError(results[0]["problem"])
-    return describe_reading(recording, schema) | {
+    summary = describe_reading(recording, schema) | {
         "label": labels.name if isinstance(label, str | int) else None,
         "normal": truth.normal,
         "labelled": int(truth.labelled.sum()),
@@ -95,6 +99,13 @@ def compare(
         "false_alarm_rate": rate,
         "methods": results,
     }
+    if report is not None:
+        from amiss.report.page import evaluation_page, write_page
+
+        asked |= {"label": summary["label"] or "LABEL", "walk_forward": walk_forward, "sliding": sliding}
+        asked["reference"] = None if reference is None else reference.name
+        write_page(evaluation_page(summary, commands("evaluate", summary["source"], asked)), report)
+    return summary
 
 
 def _listed(methods: Methods) -> list[str | Method]:

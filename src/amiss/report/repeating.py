@@ -43,7 +43,7 @@ def _line(start: list[str], options: Mapping[str, Any]) -> str:
         elif keyword == "parameters":
             words += [word for key, own in (value or {}).items() for word in ("--set", f"{key}={_spelled(own)}")]
         elif keyword == "ordinal":
-            words += [word for key, levels in value.items() for word in (flag, f"{key}={','.join(levels)}")]
+            words += [word for key, levels in (value or {}).items() for word in (flag, f"{key}={','.join(levels)}")]
         elif isinstance(value, list | tuple):
             words += [word for each in value for word in (flag, str(each))]
         elif value is not None:
