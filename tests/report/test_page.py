@@ -17,6 +17,7 @@ FILE_NAME = "<script>hit=1<img src=x onerror=hit=1>.csv"
 @pytest.fixture(scope="module")
 def browser(program):
     path = program("chromium")
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 

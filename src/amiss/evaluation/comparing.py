@@ -90,7 +90,7 @@ def compare(
             advance(1)
     if rate is None:
         raise AmissError(results[0]["problem"])
-    summary = describe_reading(recording, schema) | {
+    summary: dict[str, Any] = describe_reading(recording, schema) | {
         "label": labels.name if isinstance(label, str | int) else None,
         "normal": truth.normal,
         "labelled": int(truth.labelled.sum()),
