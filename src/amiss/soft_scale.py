@@ -7,15 +7,20 @@ from amiss.kernels.table_scores import KNEE, LARGEST
 
 # What a column that is mostly one value scores when it takes its usual other value, in spreads.
 _STEP = 1.5
+_WIDEST_PART = 4
 
 
 def medians_and_spreads(values: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The spread is that of the middle half. Where those are all equal, it comes from the values that differ."""
     ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
-    low, median, high = (ordered[:, round(share * (len(values) - 1))] for share in (0.25, 0.5, 0.75))
+    middle = ordered[:, np.round(np.linspace(0.25, 0.75, 9) * (len(values) - 1)).astype(int)]
+    median, eighths = middle[:, 4], np.diff(middle)
+    # The empty ground between two clusters is no part of the spread, or a row that lay there would look near to both.
+    widest = _WIDEST_PART * np.median(eighths, axis=1, keepdims=True)
+    width = np.where(eighths.all(axis=1, keepdims=True), np.minimum(eighths, widest), eighths).sum(axis=1)
     deviations = np.abs(ordered - median[:, None])
     step = deviations.sum(axis=1) / np.maximum(np.count_nonzero(deviations, axis=1), 1)
-    spread = np.where((high > low) & (kinds == Kind.NUMBER), (high - low) / 1.349, step / _STEP)
+    spread = np.where((width > 0) & (kinds == Kind.NUMBER), width / 1.349, step / _STEP)
     return median, np.where(spread > 0, spread, 1 / _STEP)
 
 

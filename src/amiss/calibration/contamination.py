@@ -12,6 +12,7 @@ _GAP_RATIO = 1.5
 # Under a Pareto tail of shape 1/3, rank × log(gap) passes this once in e^12 times.
 _GAP_STRENGTH = 4
 
+_FEWEST_ROWS = 15
 _MOST_COLUMNS = 100
 _SIMULATED_ROWS = 3000
 _RIDGE = 0.2
@@ -43,7 +44,8 @@ def extremes_coincide(groups: list[np.ndarray], numbers: np.ndarray, rng: np.ran
 
     It goes by ranks, so no column's own tail can set it off, and neither can a few wild rows.
     """
-    if numbers.sum() < 2:
+    groups = [rows for rows in groups if len(rows) >= _FEWEST_ROWS]
+    if numbers.sum() < 2 or not groups:
         return False
     used = np.r_[np.flatnonzero(numbers)[:_MOST_COLUMNS], np.flatnonzero(~numbers)[:_MOST_COLUMNS]]
     groups, numbers = [rows[:, used] for rows in groups], numbers[used]

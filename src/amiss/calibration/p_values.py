@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from amiss.saveable import Saveable
 
 SMALLEST_P = 1e-300
 _KNOTS = 1024
+_HIGHEST = 20
 
 
 @dataclass
@@ -29,23 +30,35 @@ class Calibration(Saveable):
     tail_shape: float
 
     @classmethod
-    def of(cls, normal_scores: np.ndarray, tail_scores: int = 200) -> Self:
-        """The tail is fitted to the highest fifth of the scores, or `tail_scores` of them if that is fewer."""
+    def of(cls, normal_scores: np.ndarray) -> Self:
         ordered = np.sort(normal_scores)
         count = len(ordered)
         ranks = np.r_[np.geomspace(1, count, _KNOTS), np.linspace(1, count, _KNOTS // 4)].round().astype(int)
         knots = np.unique(ordered[count - ranks])
         higher = count - ordered.searchsorted(knots, "right")
-        used = min(count - 1, max(5, min(count // 5, tail_scores)))
+        used = min(count - 1, max(5, min(count // 5, 200)))
         start = float(ordered[-used - 1])
         scale, shape = _pareto(ordered[count - used :] - start)
         # Equal scores leave no spread to go by; a difference of rounding size must still not count.
         scale = max(scale, 1e-6 * max(abs(start), ordered[-1] - ordered[0]), 1e-12 * (not ordered.any()))
         return cls(knots, np.r_[1, (higher + 1) / (count + 1)], count, start, (used + 1) / (count + 1), scale, shape)
 
-    def widened(self, factor: float) -> Self:
-        """With every p-value multiplied by `factor`, up to 1."""
-        return replace(self, p_above=np.minimum(factor * self.p_above, 1), tail_share=factor * self.tail_share)
+    @classmethod
+    def of_simulated(cls, scores: np.ndarray, caution: float) -> Self:
+        """For 1,000 or more scores that are only a guess at normal ones: p-values are multiplied by `caution`.
+
+        Scans reach far beyond these scores, so the tail's shape comes from the very highest (after Hill).
+        """
+        plain, median = cls.of(scores), np.median(scores)
+        highest = np.sort(scores)[-_HIGHEST - 1 :]
+        start, share = float(highest[0]), (_HIGHEST + 1) / (len(scores) + 1)
+        # An exponential tail, whose shape is 0, shows this growth too.
+        growth = np.log((highest[1:] - median) / (start - median)).mean() if start > median else 0.0
+        shape = float(np.clip(growth + 1 / np.log(share), 0.01, 1))
+        scale = max(float(np.mean(highest[1:] - start)) * (1 - min(shape, 0.5)), plain.tail_scale / 4)
+        return cls(
+            plain.knots, np.minimum(caution * plain.p_above, 1), len(scores), start, caution * share, scale, shape
+        )
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         at = self.knots.searchsorted(scores, "left")

@@ -4,6 +4,7 @@ Where anomalies are so many that the twin has copied them, the limit parts the h
 """
 
 from dataclasses import replace
+from itertools import chain
 from statistics import NormalDist
 
 import numpy as np
@@ -21,7 +22,6 @@ from amiss.soft_scale import medians_and_spreads, scaled, softened
 
 _TWIN_ROWS = 10_000
 _MOST_CELLS = 1_000_000
-_TAIL_SCORES = 50
 # The twin is a guess, so its p-values are multiplied by this. It also keeps chance flags out of a small table.
 _CAUTION = 10
 # Overlapping clusters make extremes coincide too. A table is cleared if either of these clusterings explains them.
@@ -36,23 +36,23 @@ def calibrate_on_twin(method: Method, block: Block, rng: np.random.Generator) ->
     rows = sample[rng.permutation(without_copies(sample))[: count // 2]]
     numbers = block.kinds == Kind.NUMBER
     soft = softened(scaled(rows, *medians_and_spreads(rows, block.kinds)))
-    groups = [rows[group] for group in populations(soft, numbers, rng)]
-    twin = np.concatenate([clean_rows(group, numbers, count * len(group) // len(rows), rng) for group in groups])
+    groups = populations(soft, numbers, rng)
+    twin = np.concatenate([clean_rows(rows[group], numbers, count * len(group) // len(rows), rng) for group in groups])
     real, normal = (method.anomaly_score(replace(block, values=values, missing=None)) for values in (rows, twin))
     normal = _aligned(normal, real)
-
-    def coincide_within(k: int) -> bool:
-        return extremes_coincide([rows[group] for group in large_clusters(soft[:, numbers], k, rng)], numbers, rng)
-
     if _far_too_high(normal, real):
         normal = smooth_quantiles(real[None], count)[0]
-    calibration = Calibration.of(normal, _TAIL_SCORES).widened(_CAUTION)
-    limit, median = limit_in_gap(real, normal), np.median(real)
-    if too_many_high(real, normal) or (
-        extremes_coincide(groups, numbers, rng) and all(map(coincide_within, _CLUSTERS_TRIED))
+    calibration = Calibration.of_simulated(normal, _CAUTION)
+    twin_limit, median = calibration.limit(RATE_WITHOUT_REFERENCE), np.median(real)
+    limit = min(twin_limit, limit_in_gap(real, normal))
+    # Are there anomalies still, among the rows that this limit lets pass?
+    passed = real <= limit
+    clusterings = chain([groups], (large_clusters(soft[:, numbers], k, rng) for k in _CLUSTERS_TRIED))
+    if too_many_high(real[passed], normal) or all(
+        extremes_coincide([rows[group[passed[group]]] for group in clusters], numbers, rng) for clusters in clusterings
     ):
         limit = min(limit, _limit_above_bulk(real))
-    if not median < limit < calibration.limit(RATE_WITHOUT_REFERENCE):
+    if not median < limit < twin_limit:
         return Calibrated(method, calibration)
     return Calibrated(method, Calibration.of(median + (limit - median) / _Z_AT_LIMIT * normal_quantiles(_TWIN_ROWS)))
 

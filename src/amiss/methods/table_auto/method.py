@@ -15,7 +15,7 @@ from amiss.methods.table_auto.view import TableView
 
 _ROWS_FOR_BALANCING = 2000
 # Core and guard are compared in steps from their 90th to their 99th percentiles. The guard starts this far behind.
-_HANDICAP = 2.5
+_HANDICAP = {True: 2, False: 3}
 
 
 class TableAuto(Method):
@@ -43,7 +43,9 @@ class TableAuto(Method):
                 TableView.empty(plain.shape[1]),
             )
         self.guard_ = ColumnGuard.learn(plain, block.sources)
-        self.guard_gain_, self.guard_shift_ = _balance(*_parts(values[:_ROWS_FOR_BALANCING], self._arrays_with(1, 0)))
+        self.guard_gain_, self.guard_shift_ = _balance(
+            *_parts(values[:_ROWS_FOR_BALANCING], self._arrays_with(1, 0)), _HANDICAP[block.known_normal]
+        )
         self._arrays = self._arrays_with(self.guard_gain_, self.guard_shift_)
 
     @cached_property
@@ -76,12 +78,12 @@ class TableAuto(Method):
         return shares, unsoftened(expected)
 
 
-def _balance(core: np.ndarray, guard: np.ndarray) -> tuple[float, float]:
+def _balance(core: np.ndarray, guard: np.ndarray, handicap: float) -> tuple[float, float]:
     """The gain and shift that put the guard on the core's scale. The floors hold where training scores are all alike."""
     (core_90, guard_90), (core_99, guard_99) = np.quantile([core, guard], [0.9, 0.99], axis=1, method="lower")
     core_step, guard_step = max(core_99 - core_90, 0.1), max(guard_99 - guard_90, 0.5)
     gain = core_step / guard_step
-    return float(gain), float(core_99 - gain * max(guard_99, Z99) - _HANDICAP * core_step)
+    return float(gain), float(core_99 - gain * max(guard_99, Z99) - handicap * core_step)
 
 
 def _parts(values: np.ndarray, arrays: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from amiss.soft_scale import softened
 from amiss.methods.table_auto.view import TableView, times, whitening
 
 _CENTRES = 320
-_SHRINKAGE = 0.03
+_SHRINKAGE = 0.02
 _PRIOR_ROWS = 4
 _LEAST_DISTANCE = 0.01
 
@@ -19,13 +19,16 @@ def reference_views(plain: np.ndarray, rng: np.random.Generator) -> tuple[TableV
     soft = softened(plain)
     ranges = np.ptp(plain, axis=0, keepdims=True)
     by_range = 1 / np.where(ranges > 0, ranges, 2)
+    # Where columns are mostly one value, spacing says how rare a pattern is, and must not be divided out.
+    graded = np.sum(np.count_nonzero(plain, axis=0) > 0.6 * len(plain)) / max(np.count_nonzero(ranges), 1)
     return (
-        _view(soft, whitening(soft, _SHRINKAGE, rng), rng, local=False),
-        _view(plain, by_range, rng, local=True),
+        _view(soft, whitening(soft, _SHRINKAGE, rng), 0, rng),
+        _view(plain, by_range, graded, rng),
     )
 
 
-def _view(rows: np.ndarray, matrix: np.ndarray, rng: np.random.Generator, *, local: bool) -> TableView:
+def _view(rows: np.ndarray, matrix: np.ndarray, locality: float, rng: np.random.Generator) -> TableView:
+    """At a `locality` of 1, a distance is divided by the usual distance at that centre; at 0 it is left alone."""
     mapped = times(rows, matrix)
     first, _ = distinct_rows(rows)
     centres = mapped[first]
@@ -40,8 +43,4 @@ def _view(rows: np.ndarray, matrix: np.ndarray, rng: np.random.Generator, *, loc
     left_out[np.isinf(left_out)] = 0
     usual = max(float(left_out.mean()), _LEAST_DISTANCE)
     radii = (np.bincount(own, left_out / usual, len(centres)) + _PRIOR_ROWS) / (sizes + _PRIOR_ROWS)
-    return TableView.of(matrix, centres[None], radii ** -(LOC if local else LOC0), sizes == 1, usual)
-
-
-LOC = 1.0
-LOC0 = 0.0
+    return TableView.of(matrix, centres[None], radii**-locality, sizes == 1, usual)
