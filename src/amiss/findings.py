@@ -135,14 +135,14 @@ class Findings:
     def _summarise(self, top: int, per_cluster: bool, write_to: Path | None, view: ScanView | None) -> dict[str, Any]:
         require_count("The number of findings", top, least=0)
         summariser = Summariser(self.model.schema, self.model.known_normal, top, per_cluster)
-        log = EventLog() if self.model.schema.series else None
+        log = EventLog() if self.model.schema.series and self._events is None else None
 
         def add(scan: Scan) -> Scan:
             summariser.add(scan)
             if log is not None:
                 log.add(scan)
             if view is not None:
-                events = None if log is None else log.table()
+                events = self._events if log is None else log.table()
                 view.add(scan, summariser.summary(events), events)
             return scan
 
@@ -151,7 +151,7 @@ class Findings:
             write_tables(map(tables.row_table_with_reasons, blocks), write_to)
         for _ in blocks:
             pass
-        self._events = None if log is None else log.table()
+        self._events = self._events if log is None else log.table()
         return summariser.summary(self._events)
 
     def _repr_html_(self) -> str:
