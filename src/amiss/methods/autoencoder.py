@@ -37,7 +37,7 @@ class Autoencoder(NeuralMethod):
         batch_size: int = 32,
         patience: int | None = 10,
         folds: int | None = None,
-        learning_rate: float = 0.003,
+        learning_rate: float | None = None,
         device: str = "auto",
         seed: int = 0,
     ) -> None:
@@ -108,10 +108,10 @@ class Autoencoder(NeuralMethod):
 
 
 def _checked_layers(layers: Any) -> tuple[int, ...]:
-    sizes = np.ravel(layers).tolist()
-    for size in sizes or [layers]:
-        require_count("A layer's size", size)
-    return tuple(sizes)
+    sizes = list(layers) if isinstance(layers, list | tuple | np.ndarray) and len(layers) else [layers]
+    for size in sizes:
+        require_count("A size in layers", size)
+    return tuple(map(int, sizes))
 
 
 def _suitable_layers(inputs: np.ndarray) -> tuple[int, ...]:

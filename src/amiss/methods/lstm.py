@@ -15,8 +15,8 @@ from amiss.neural.running import run
 from amiss.neural.usual import Usual, forgiven_share, trailing_mean, wander_of
 
 # How many windows' lengths the lasting misfit is averaged over.
-_ALARM_SPAN = 3
-_WARNING_SPAN = 10
+_ALARM_SPAN = 4
+_WARNING_SPAN = 8
 _MOST_UNROLLED = 32
 _ROWS_FOR_LIMITS = 8192
 
@@ -41,7 +41,7 @@ class LSTMAutoencoder(NeuralMethod):
         patience: int | None = 10,
         horizon: int | None = None,
         folds: int | None = None,
-        learning_rate: float = 0.01,
+        learning_rate: float | None = 0.01,
         device: str = "auto",
         seed: int = 0,
     ) -> None:
@@ -81,11 +81,14 @@ class LSTMAutoencoder(NeuralMethod):
         wander = wander_of(inputs, known_normal=block.known_normal)
         self.forgiven_ = forgiven_share(wander)
         ends = ends[_some_stretches(len(ends), 2 * self.memory)]
-        usual = self._misfit(measure, inputs, ends, ages[ends])
-        self.usual_ = Usual.of(usual, wander, _ALARM_SPAN * self.window, known_normal=block.known_normal)
+
+        def usual(function: Callable, span: int, unbroken: bool) -> Usual:
+            misfit = self._misfit(function, inputs, ends, ages[ends])
+            return Usual.of(misfit, wander, span * self.window, unbroken=unbroken, known_normal=block.known_normal)
+
+        self.usual_ = usual(measure, _ALARM_SPAN, unbroken=False)
         if self.horizon:
-            foreseen = self._misfit(measure_foreseen, inputs, ends, ages[ends])
-            self.foreseen_ = Usual.of(foreseen, wander, _WARNING_SPAN * self.window, known_normal=block.known_normal)
+            self.foreseen_ = usual(measure_foreseen, _WARNING_SPAN, unbroken=True)
 
     def _network(self, unroll: int = 1) -> Recurrent:
         return Recurrent(self.n_features_in_, self.window, self.hidden, self.horizon or 0, unroll)
@@ -109,22 +112,18 @@ class LSTMAutoencoder(NeuralMethod):
         ages = rows_since_start(np.concatenate([np.zeros(len(past), bool), block.starts_given(state)]))
         return np.concatenate([past, inputs]), np.arange(len(past), len(ages)), ages[len(past) :]
 
-    def _sudden(self, misfit: Misfit, ages: np.ndarray) -> np.ndarray:
-        """A window counts only as far as it is filled."""
-        return self.usual_.sudden(misfit) * np.minimum((ages[:, None] + 1) / self.window, 1)
-
     def score_block(self, block: Block, state: State) -> Scored:
         inputs, ends, ages = self._windows(block, state)
-        kept = min(self.memory, ages[-1] + 1)
+        kept, full = min(self.memory, ages[-1] + 1), ages >= self.warm_up
         after, extras = {"inputs": inputs[-kept:].copy()}, {}
 
         def lasting(name: str, usual: Usual, misfit: Misfit) -> np.ndarray:
-            excess = np.concatenate([state.get(name, []), usual.excess(misfit).mean(axis=1) * (ages >= self.warm_up)])
+            excess = np.concatenate([state.get(name, []), usual.excess(misfit).mean(axis=1) * full])
             after[name] = excess[-kept:].copy()
-            return usual.lasting(trailing_mean(excess, ages, usual.span))
+            return usual.lasting(excess, ages)
 
         misfit = self._misfit(measure, inputs, ends, ages)
-        scores = np.maximum(lasting("alarm", self.usual_, misfit), self._sudden(misfit, ages).max(axis=(0, 2)))
+        scores = np.maximum(lasting("alarm", self.usual_, misfit), self.usual_.sudden(misfit).max(axis=(0, 2)) * full)
         if self.horizon:
             extras["warning"] = lasting("warning", self.foreseen_, self._misfit(measure_foreseen, inputs, ends, ages))
         return Scored(scores, after, extras)
@@ -132,10 +131,11 @@ class LSTMAutoencoder(NeuralMethod):
     def explain_block(self, block: Block) -> Explained:
         inputs, ends, ages = self._windows(block, {})
         usual, misfit = self.usual_, self._misfit(measure, inputs, ends, ages)
-        excess = trailing_mean(usual.excess(misfit) * (ages >= self.warm_up)[:, None], ages, usual.span)
-        lasting, shares = usual.lasting(excess.mean(axis=1)), np.exp(excess)
-        level, error = self._sudden(misfit, ages)
-        parts = np.array([level, error, shares * (lasting / shares.sum(axis=1))[:, None]])
+        full = ages[:, None] >= self.warm_up
+        excess = usual.excess(misfit) * full
+        lasting, shares = usual.lasting(excess.mean(axis=1), ages), np.exp(trailing_mean(excess, ages, usual.span))
+        level, error = usual.sudden(misfit) * full
+        parts = np.array([level**2, error**2, shares * (lasting**2 / shares.sum(axis=1))[:, None]])
         leading = np.argmax([level.max(axis=1), error.max(axis=1), lasting], axis=0)
         expected = np.where(leading[:, None] == 0, usual.level, misfit.rebuilt)
         return Explained(parts[leading, np.arange(len(block))], self._outputs(expected))

@@ -31,7 +31,7 @@ class NeuralMethod(Method):
     batch_size: int
     patience: int | None
     folds: int | None
-    learning_rate: float
+    learning_rate: float | None
     device: str
 
     def _learn_inputs(self, block: Block) -> np.ndarray:

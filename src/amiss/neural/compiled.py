@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from amiss.neural.network import Array, Network, Weights
+from amiss.neural.network import Array, Epoch, Network, Weights
 
 _ADAM = optax.scale_by_adam()
 _FEWEST_ROWS = 4096
@@ -28,16 +28,16 @@ def _unpacked(flat: Array, shapes: tuple[tuple[int, ...], ...]) -> Weights:
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _epoch(
-    network: Network, shapes: tuple, state: tuple, values: Array, batches: Array, count: int, rate: float
+    network: Network, shapes: tuple, state: tuple, values: Array, batches: tuple, count: int, rate: float
 ) -> Any:
     """The weights are one vector, so that a step of Adam is a few operations however many layers there are."""
 
-    def loss(flat: Array, rows: Array) -> Array:
-        return network.losses(_unpacked(flat, shapes), values, rows).mean()
+    def loss(flat: Array, rows: Array, draws: Array) -> Array:
+        return network.losses(_unpacked(flat, shapes), values, rows, draws).mean()
 
     def step(number: Array, carried: tuple) -> tuple:
         (flat, moments), total = carried
-        batch_loss, gradient = jax.value_and_grad(loss)(flat, batches[number])
+        batch_loss, gradient = jax.value_and_grad(loss)(flat, *(part[number] for part in batches))
         direction, moments = _ADAM.update(gradient, moments)
         return (flat - rate * direction, moments), total + batch_loss
 
@@ -45,17 +45,17 @@ def _epoch(
 
 
 def descend(
-    network: Network, weights: Weights, values: Array, epochs: Iterator[tuple[np.ndarray, float]], device: Any
+    network: Network, weights: Weights, values: Array, epochs: Iterator[Epoch], device: Any
 ) -> Iterator[tuple[Weights, float]]:
-    """The weights and the mean loss after each epoch, which is given as batches of rows and a learning rate."""
+    """The weights and the mean loss after each epoch."""
     shapes = tuple(array.shape for array in weights)
     flat = np.concatenate([array.ravel() for array in weights])
     moments = jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), jax.eval_shape(_ADAM.init, flat))
     state, values = jax.device_put(((flat, moments), _padded(values, _FEWEST_ROWS)), device)
-    for batches, rate in epochs:
-        room = _padded(batches.astype(np.int32), len(values) // batches.shape[1])
-        state, total = _epoch(network, shapes, state, values, room, len(batches), np.float32(rate))
-        yield _unpacked(np.array(state[0]), shapes), float(total) / len(batches)
+    for rows, draws, rate in epochs:
+        batches = tuple(_padded(part, len(values) // rows.shape[1]) for part in (rows.astype(np.int32), draws))
+        state, total = _epoch(network, shapes, state, values, batches, len(rows), np.float32(rate))
+        yield _unpacked(np.array(state[0]), shapes), float(total) / len(rows)
 
 
 @partial(jax.jit, static_argnums=(0, 1))

@@ -34,7 +34,7 @@ class Dense:
     def reconstruct(self, weights: Weights, rows: Array) -> Array:
         return self.decode(weights, self.encode(weights, rows))
 
-    def losses(self, weights: Weights, values: Array, rows: Array) -> Array:
+    def losses(self, weights: Weights, values: Array, rows: Array, draws: Array) -> Array:
         batch = values[rows]
         return ((self.reconstruct(weights, batch) - batch) ** 2).mean(axis=1)
 

@@ -7,6 +7,8 @@ import numpy as np
 Array = Any
 """NumPy's or JAX's."""
 Weights = list[Array]
+Epoch = tuple[np.ndarray, np.ndarray, float]
+"""Rows as batches × batch size, a random draw for each, and the learning rate."""
 
 
 class Network(Protocol):
@@ -18,8 +20,11 @@ class Network(Protocol):
 
     def initial_weights(self, rng: np.random.Generator) -> Weights: ...
 
-    def losses(self, weights: Weights, values: Array, rows: Array) -> Array:
-        """The mean squared error of the example that ends at each of these `rows` of `values`."""
+    def losses(self, weights: Weights, values: Array, rows: Array, draws: Array) -> Array:
+        """The mean squared error of the example that ends at each of these `rows` of `values`.
+
+        `draws` has a standard normal number for each, to disturb it with; outside training they are 0.
+        """
 
 
 def glorot(inputs: int, outputs: int, rng: np.random.Generator) -> np.ndarray:

@@ -5,6 +5,8 @@ import numpy as np
 from amiss.neural.cell import hidden_states
 from amiss.neural.network import Array, Weights, glorot
 
+GAIN_SPREAD = 0.3
+
 
 @dataclass(frozen=True)
 class Recurrent:
@@ -47,10 +49,14 @@ class Recurrent:
         matrix, bias = weights[8:]
         return (codes @ matrix + bias).reshape(len(codes), self.horizon, self.features).transpose(1, 0, 2)
 
-    def losses(self, weights: Weights, values: Array, rows: Array) -> Array:
+    def losses(self, weights: Weights, values: Array, rows: Array, draws: Array) -> Array:
+        """Each window is shown too loud or too quiet, and must be rebuilt at its true size.
+
+        A network that simply copied its input would rebuild a signal quieter than normal better than a normal one.
+        """
         stretch = values[rows + np.arange(1 - self.steps, 1)[:, None]]
         windows, following = stretch[: self.window], stretch[self.window :]
-        codes = self.encode(weights, windows)
+        codes = self.encode(weights, windows * values.__array_namespace__().exp(GAIN_SPREAD * draws)[:, None])
         squares = ((self.decode(weights, codes) - windows) ** 2).sum(axis=(0, 2))
         if self.horizon:
             squares += ((self.forecast(weights, codes) - following) ** 2).sum(axis=(0, 2))

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from amiss import progress
-from amiss.errors import AmissError, require_count
+from amiss.errors import AmissError, require_count, require_number
 from amiss.folds import sample_rows
-from amiss.neural.network import Network, Weights
+from amiss.neural.network import Epoch, Network, Weights
 from amiss.neural.running import piece_size
 from amiss.threads import pieces
 
@@ -32,7 +31,7 @@ class Trainer:
     batch_size: int
     patience: int | None
     folds: int | None
-    learning_rate: float
+    learning_rate: float | None
     most_per_epoch: int
     """With early stopping, an epoch of large data is a fresh sample of this many examples."""
 
@@ -43,8 +42,8 @@ class Trainer:
             require_count("patience", self.patience)
         if self.folds is not None:
             require_count("folds", self.folds, least=2)
-        if not isinstance(self.learning_rate, Real) or not 0 < self.learning_rate < 1e30:
-            raise AmissError(f"learning_rate cannot be {self.learning_rate!r}. Give a small number, like 0.001.")
+        if self.learning_rate is not None:
+            require_number("learning_rate", self.learning_rate, 1e-12, 1e30)
 
     def train(self, network: Network, values: np.ndarray, rows: np.ndarray, seed: int, device: Any) -> Trained:
         """Each held-out part has a network that trains without it, and all advance together.
@@ -86,13 +85,16 @@ class Trainer:
         part = (rng.permutation(stretch[-1] + 1) % ways)[stretch]
         return [np.flatnonzero(part == number) for number in range(self.folds or 1)]
 
-    def _epochs(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, float]]:
-        """Batches and a learning rate, which falls evenly towards 0. The last batch is filled up from the first."""
+    def _epochs(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[Epoch]:
+        """The learning rate falls evenly towards 0. The last batch is filled up from the first."""
         count = len(rows) if self.patience is None else min(len(rows), self.most_per_epoch)
         size = min(self.batch_size, 1 << count.bit_length())
+        steps = -(-count // size)
+        # Few steps must be long ones; over many, long steps let one extreme row undo what was learned.
+        rate = self.learning_rate or float(np.clip(0.5 / np.sqrt(steps * self.epochs), 0.001, 0.01))
         for epoch in range(self.epochs):
-            batches = np.resize(rng.choice(rows, count, replace=False), (-(-count // size), size))
-            yield batches, self.learning_rate * (1 - epoch / self.epochs)
+            batches = np.resize(rng.choice(rows, count, replace=False), (steps, size))
+            yield batches, rng.standard_normal(batches.shape, np.float32), rate * (1 - epoch / self.epochs)
 
 
 def _sane(weights: Weights) -> bool:
@@ -101,5 +103,5 @@ def _sane(weights: Weights) -> bool:
 
 
 def _loss(network: Network, weights: Weights, values: np.ndarray, rows: np.ndarray) -> float:
-    parts = pieces(len(rows), piece_size(network))
-    return sum(float(network.losses(weights, values, rows[at]).sum()) for at in parts) / len(rows)
+    parts, undisturbed = pieces(len(rows), piece_size(network)), np.zeros(len(rows), np.float32)
+    return sum(float(network.losses(weights, values, rows[at], undisturbed[at]).sum()) for at in parts) / len(rows)

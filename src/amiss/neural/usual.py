@@ -12,11 +12,11 @@ from amiss.saveable import Saveable
 _HALF_FORGIVEN = 0.003
 # A steady signal's average error varies so little that a short calibration would take any change for a fault.
 _LEAST_LASTING = 2.0
-# For a level and for an error: the limit as a multiple of the high values in training, and the least limit.
-_LEVEL_FACTOR, _LEAST_LEVEL = 2, 0.1
+# For a squared level and a squared error: the limit as a multiple of the high values in training, and the least limit.
+_LEVEL_FACTOR, _LEAST_LEVEL = 4, 0.2
 _ERROR_FACTOR, _LEAST_ERROR = 4, 0.02
 # A channel that did nothing but drift in training may go about this many standard deviations further.
-_WANDER_REACH = 10
+_WANDER_REACH = 14
 
 
 @dataclass
@@ -29,6 +29,8 @@ class Usual(Saveable):
     """
 
     span: int
+    unbroken: bool
+    """Average so that the smallest errors count most. A disturbance then counts only if it fills the whole span."""
     log_error: np.ndarray
     code_slope: np.ndarray
     lasting_limit: float
@@ -37,7 +39,7 @@ class Usual(Saveable):
     error_limit: np.ndarray
 
     @classmethod
-    def of(cls, misfit: Misfit, wander: np.ndarray, span: int, *, known_normal: bool) -> Self:
+    def of(cls, misfit: Misfit, wander: np.ndarray, span: int, *, unbroken: bool, known_normal: bool) -> Self:
         def high(values: np.ndarray) -> np.ndarray:
             return np.quantile(values, 0.99 if known_normal else 0.9, axis=0).astype(np.float64)
 
@@ -47,6 +49,7 @@ class Usual(Saveable):
         slope = 0.5 * np.linalg.solve(ridge, centred.T @ misfit.log_error.mean(axis=1))
         usual = cls(
             span,
+            unbroken,
             misfit.log_error.mean(axis=0, dtype=np.float64) - code @ slope,
             slope,
             1.0,
@@ -54,20 +57,24 @@ class Usual(Saveable):
             _LEVEL_FACTOR * high((misfit.level - level) ** 2) + _LEAST_LEVEL + (_WANDER_REACH * wander) ** 2,
             _ERROR_FACTOR * high(misfit.error) + _LEAST_ERROR,
         )
-        averaged = trailing_mean(usual.excess(misfit).mean(axis=1), np.arange(len(centred)), span)
-        usual.lasting_limit = max(float(high(usual.lasting(averaged))), _LEAST_LASTING)
+        lasting = usual.lasting(usual.excess(misfit).mean(axis=1), np.arange(len(centred)))
+        usual.lasting_limit = max(float(high(lasting)), _LEAST_LASTING)
         return usual
 
     def excess(self, misfit: Misfit) -> np.ndarray:
         """Windows × channels: the logarithm of the error, 0 where it is usual."""
         return misfit.log_error - self.log_error - (misfit.codes @ self.code_slope)[:, None]
 
-    def lasting(self, mean_excess: np.ndarray) -> np.ndarray:
-        return np.exp(mean_excess) / self.lasting_limit
+    def lasting(self, excess: np.ndarray, ages: np.ndarray) -> np.ndarray:
+        """For the last `len(ages)` of these windows, given their excess over all channels."""
+        if not self.unbroken:
+            return np.exp(trailing_mean(excess, ages, self.span)) / self.lasting_limit
+        # A power mean of order −3, clipped so that running sums stay precise.
+        return (1 + trailing_mean(np.expm1(-3 * excess.clip(-2, 3)), ages, self.span)) ** (-1 / 3) / self.lasting_limit
 
     def sudden(self, misfit: Misfit) -> np.ndarray:
         """Level, then error: each windows × channels."""
-        return np.array([(misfit.level - self.level) ** 2 / self.level_limit, misfit.error / self.error_limit])
+        return np.sqrt([(misfit.level - self.level) ** 2 / self.level_limit, misfit.error / self.error_limit])
 
 
 def wander_of(inputs: np.ndarray, *, known_normal: bool) -> np.ndarray:
