@@ -85,6 +85,12 @@ def test_repeated_isolated_codes_are_missing_values(cells, missing):
     assert (column["missing"], "means missing" in column["reason"]) == (missing, missing > 0)
 
 
+def test_a_code_is_noted():
+    assert amiss.inspect({"a": with_code(-200, 9), "b": with_code(-200, 1)})["notes"] == [
+        "-200 means missing in 2 columns"
+    ]
+
+
 def test_names_may_come_with_commas_and_in_another_case():
     frame = pl.DataFrame({"a": NOISE, "b": NOISE, "c,d": NOISE, "e": NOISE})
     roles = [column["role"] for column in described(frame, ignore=["A, b", "c,d"]).values()]

@@ -21,6 +21,7 @@ PASSWORD = "hunter2@/x"
 @pytest.fixture
 def sqlite(tmp_path):
     with closing(sqlite3.connect(tmp_path / "plant.db")) as connection, connection:
+        connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("CREATE TABLE readings (at TEXT, flow)")
         connection.execute("INSERT INTO readings VALUES ('2021-01-01 10:00', 1), ('2021-01-01 11:00', 2.5)")
     return tmp_path / "plant.db"
@@ -89,7 +90,12 @@ def test_postgres_is_only_read(query, postgres):
 
 @pytest.mark.parametrize(
     "uri",
-    ["postgresql://ada:hunter2@{}/postgres", "postgresql://ada:hunter2%zz@{}/x?bad=1", "mysql://ada:hunter2@{}/x"],
+    [
+        "postgresql://ada:hunter2@{}/postgres",
+        "postgresql://ada:hunter2%zz@{}/x?bad=1",
+        "mysql://ada:hunter2@{}/x",
+        "postgresql:/ada:hunter2@{}/x",
+    ],
 )
 def test_no_error_shows_the_password(uri, postgres):
     with pytest.raises(amiss.AmissError) as raised:

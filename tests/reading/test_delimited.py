@@ -63,6 +63,7 @@ def test_real_files_are_read_as_expected(data):
         ("time,101,205\n2020-01-01,5,7\n2020-01-02,3,1\n", ["time", "101", "205"]),
         ("cap,smell\nflat,none\nbell,foul\nflat,foul\n", ["cap", "smell"]),
         ("flat,sweet\nbell,sweet\nflat,foul\n", ["x0", "x1"]),
+        ("site,day,flow\n5s,20d,14n\nA,2020-01-01,5\nA,2020-01-02,6\n", ["site", "day", "flow"]),
         ("#,v\n1,2.5\n2,3.5\n", ["#", "v"]),
         ("#YY MM WSPD\n#yr mo m/s\n2020 01 3.5\n2020 02 4.5\n", ["YY", "MM", "WSPD"]),
         ('"a\nb",c\n1,2\n', ["a b", "c"]),
@@ -95,6 +96,7 @@ def test_a_stray_quote_swallows_nothing(table_of):
 
 def test_rows_that_only_look_like_comments_or_totals_are_kept(table_of):
     assert len(table_of("order,n\n#101,1\n#102,2\n#103,3\n")) == 3
+    assert len(table_of("tag,n\na,1\n#b,2\nc,3\nd,4\ne,5\n")) == 5
     assert len(table_of("sex,n\nMale,1\nTotal,2\nMale,3\nTotal,4\n")) == 4
     assert len(table_of("name,n\nAda,1\nBob,2\nMax,3\n")) == 3
     assert len(table_of("state,n\nUtah,1\nOhio,2\nIowa,\n")) == 3

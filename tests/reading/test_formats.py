@@ -48,6 +48,15 @@ def test_the_fullest_sheet_of_a_workbook(suffix, tmp_path):
         amiss.read(path, sheet="Dta")
 
 
+def test_a_damaged_xls_cannot_end_the_process(tmp_path):
+    workbook("xls", path := tmp_path / "book.xls")
+    sound = path.read_bytes()
+    extent = sound.rindex(b"\0\2\x0e\0") + 8
+    path.write_bytes(sound[:extent] + b"\xff\xff\xff\x7f\0\0\xff\0" + sound[extent + 8 :])
+    with pytest.raises(amiss.AmissError, match="damaged"):
+        amiss.read(path)
+
+
 def test_a_sheets_cells_of_mixed_kinds(tmp_path):
     book = openpyxl.Workbook()
     for row in [["at", "typed", "real"], [time(0), "1,5", 1.234], [time(6, 30), "2,25", 2.345]]:

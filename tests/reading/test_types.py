@@ -61,6 +61,7 @@ def test_an_ambiguous_comma_is_said_and_can_be_settled(column_of):
     [
         ("2021-03-14", date(2021, 3, 14)),
         ("2021-03", date(2021, 3, 1)),
+        ("2021-Q3", date(2021, 7, 1)),
         ("Mar 2021", date(2021, 3, 1)),
         ("14 March 2021", date(2021, 3, 14)),
         ("Sept 14th, 2021", date(2021, 9, 14)),

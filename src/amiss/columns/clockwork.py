@@ -14,8 +14,8 @@ DIGIT_FORMATS = {"yyyymm": "%Y%m", "yyyymmdd": "%Y%m%d", "yyyymmddhhmm": "%Y%m%d
 SERIAL = "spreadsheet days"
 _SERIAL_OF_1970 = 25_569
 _MICROS = {"day": 86_400e6, "hour": 3_600e6, "minute": 60e6, "second": 1e6}
-_LAST_MICROSECOND = 2.5e17  # in the year 9892; Python's dates end soon after
-_FIRST_MICROSECOND = -6e16
+_LAST_MICROSECOND = 25 * 10**16  # in the year 9892; Python's dates end soon after
+_FIRST_MICROSECOND = -6 * 10**16
 
 
 @dataclass
@@ -41,10 +41,10 @@ class Clockwork(Saveable):
         return time.alias(next(iter(self.parts.values())))
 
     def _stamps(self, stamps: pl.Series) -> pl.Series:
-        if stamps.dtype == pl.Date:
-            return stamps.cast(pl.Datetime("us"))
-        if stamps.dtype == pl.Datetime:
-            return stamps.dt.cast_time_unit("us")
+        if stamps.dtype in (pl.Date, pl.Datetime):
+            times = stamps.cast(pl.Datetime("us", getattr(stamps.dtype, "time_zone", None)), strict=False)
+            impossible = ~times.to_physical().is_between(_FIRST_MICROSECOND, _LAST_MICROSECOND)
+            return times.set(impossible, None) if impossible.any() else times
         if stamps.dtype == pl.Time:
             return _seconds(stamps)
         if stamps.null_count() == len(stamps):

@@ -32,7 +32,7 @@ def guess(cells: pl.Series, *, padded: bool) -> Guess:
     """`cells` has no missing values."""
     said = words(cells.name)
     if cells.dtype.is_temporal() or (cells.dtype.is_numeric() and is_dated_by_name(cells)):
-        return Guess("ignored", "a time of day" if cells.dtype == pl.Time else "a date")
+        return Guess("ignored", _why_no_series(cells))
     if _is_label(cells, said):
         return Guess("label", "a label")
     if not cells.dtype.is_numeric():
@@ -52,6 +52,13 @@ def is_unnamed_id(cells: pl.Series, others: list[pl.Series]) -> bool:
         return False
     sizes = [other.head(_SAMPLE).cast(pl.Float64).abs().median() for other in others]
     return len(sizes) > 3 and all(not isinstance(size, float) or size < values.min() / 100 for size in sizes)
+
+
+def _why_no_series(cells: pl.Series) -> str:
+    if cells.dtype == pl.Time:
+        return "a time of day"
+    is_reversed = _is_near_unique(cells) and cells.is_sorted(descending=True)
+    return "a date, newest first; a series must be oldest first" if is_reversed else "a date"
 
 
 def _is_label(cells: pl.Series, said: list[str]) -> bool:

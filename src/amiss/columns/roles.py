@@ -114,7 +114,7 @@ def _column(cells: pl.Series, table: Table, settled: tuple[str, str] | None, sen
     if column.role == "feature" and sentinels and not is_category:
         column.sentinels = sentinels
         column.missing += int(present.cast(pl.Float64).is_in(sentinels).sum())
-        column.reason += f"; {' or '.join(f'{code:g}' for code in sentinels)} means missing"
+        column.reason += f"; {' or '.join(f'{code:.7g}' for code in sentinels)} means missing"
     is_sparse = column.missing > len(cells) / 2 and cells.name not in table.absent
     if settled is None and column.role in ("feature", "id") and is_sparse:
         column.role, column.reason = "ignored", _MOSTLY_EMPTY

@@ -15,7 +15,7 @@ from amiss.reading.table import Table
 _NEAR_UNIQUE = 0.9
 # Of the steps between events that come at random, about a third are like the median.
 _FAIRLY_REGULAR = 0.6
-_FEWEST_ROWS_A_MACHINE = 10
+_FEWEST_ROWS_A_MACHINE = 20
 _MOST_MACHINE_COLUMNS = 8
 _FIRST_LOOK = 20_000
 _MACHINE_WORDS = {
@@ -34,7 +34,7 @@ def find_timing(table: Table, free: list[str], time: str | None, by: str | None)
     if isinstance(table.content, np.ndarray):
         candidates, free = [], []
     else:
-        candidates = list(time_candidates(table, [name for name in table.names if name in free or name == time]))
+        candidates = list(time_candidates(table, free if time is None or time in free else [*free, time]))
     if time is not None:
         stamps = table.column(time)
         alone = Clockwork({"stamp": time}, unit_of(stamps) if stamps.dtype.is_numeric() else "")

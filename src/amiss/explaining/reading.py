@@ -1,5 +1,6 @@
 """How a table was read, as plain data: the start of every summary, and all of `inspect`."""
 
+from collections import defaultdict
 from typing import Any
 
 from amiss.columns.recording import Recording
@@ -15,7 +16,7 @@ def describe_reading(recording: Recording, schema: Schema) -> dict[str, Any]:
         "time": _time_span(recording),
         "by": schema.by,
         "columns": describe_columns(schema),
-        "notes": list(table.notes),
+        "notes": [*table.notes, *_sentinel_notes(schema)],
         "problems": [problem._asdict() for problem in (*table.problems, *recording.problems)],
     }
 
@@ -27,6 +28,15 @@ def describe_columns(schema: Schema) -> list[dict[str, Any]]:
 
 def plain_time(time: Any) -> Any:
     return time.isoformat() if hasattr(time, "isoformat") else time
+
+
+def _sentinel_notes(schema: Schema) -> list[str]:
+    columns = defaultdict(list)
+    for column in schema.columns:
+        for code in column.sentinels:
+            columns[code].append(column.name)
+    places = {code: names[0] if len(names) == 1 else f"{len(names):,} columns" for code, names in columns.items()}
+    return [f"{code:.7g} means missing in {place}" for code, place in places.items()]
 
 
 def _time_span(recording: Recording) -> dict[str, Any] | None:

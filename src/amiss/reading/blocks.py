@@ -12,6 +12,7 @@ from amiss.reading import text
 from amiss.reading.databases import SQLITE, is_uri
 from amiss.reading.files import GZIP, NUMPY, PARQUET, read_file
 from amiss.reading.joining import problems_naming_the_file
+from amiss.reading.paths import STANDARD_INPUT
 from amiss.reading.sources import read_table, require_rows, sources_of
 from amiss.reading.table import ReadOptions, Table
 from amiss.reading.workbooks import OLD_OFFICE, ZIP
@@ -46,7 +47,7 @@ def size_on_disk(data: Any) -> int | None:
 
 
 def _is_file(source: Any) -> bool:
-    return isinstance(source, str) and not is_uri(source) and source != "-"
+    return isinstance(source, str) and not is_uri(source) and source != STANDARD_INPUT
 
 
 def _size(path: Path) -> int | None:

@@ -56,7 +56,10 @@ class Body:
         return fits, sum(seen != BLANK for seen, _ in found) - fits
 
     def is_comment(self, row: Row) -> bool:
-        return self.has_comments and is_comment(row)
+        if not (self.has_comments and is_comment(row)):
+            return False
+        fits, misfits = self.fit(row)
+        return not (self.kinds[0] == WORD and len(row) == self.width and fits and not misfits)
 
     def is_surely_data(self, row: Row) -> bool:
         if self.is_comment(row) or row[0].rstrip().endswith(":") or len(row) < self.width / 2:
@@ -87,7 +90,7 @@ class Body:
         is_note = after_blank or ":" in label or label.count(" ") > 2 or self.kinds[0] in VALUES
         if filled(row) == 1:
             return is_note or len(row) == 1
-        is_short = len(row) < self.width or filled(row) <= self.usual_values / 2
+        is_short = len(row) < self.width or filled(row) <= self.width / 2
         return (is_note and is_short and fits <= 1) or (self.kinds[0] == TIME and not fits)
 
 

@@ -30,7 +30,10 @@ def is_uri(data: object) -> bool:
 def read_database(uri: str, options: ReadOptions) -> Table:
     scheme, rest = _URI.findall(uri)[0]
     if scheme.lower() == "sqlite":
-        return read_sqlite(Path(unquote(rest.removeprefix("/").partition("?")[0])), options)
+        # sqlite:///a/b.db is a relative path by custom, but is often meant as an absolute one.
+        absolute = Path(unquote(rest.partition("?")[0]))
+        relative = Path(unquote(rest.partition("?")[0]).removeprefix("/"))
+        return read_sqlite(absolute if absolute.is_file() and not relative.is_file() else relative, options)
     if scheme.lower() in ("postgres", "postgresql"):
         return _read_postgres(rest, options)
     raise AmissError(f"Cannot read from {scheme}://. Give a file, or a sqlite:/// or postgresql:// address.")
@@ -41,14 +44,21 @@ def read_sqlite(path: Path, options: ReadOptions) -> Table:
     if not path.is_file():
         raise AmissError(f"There is no database {str(path)!r}. Write sqlite:///relative.db or sqlite:////absolute.db.")
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{_mode(path)}", uri=True)) as connection:
             # Read-only still lets ATTACH and VACUUM INTO make files.
             connection.set_authorizer(
                 lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
             )
             return _fetched(connection.execute(options.query or _only_table(connection, path)), path.name, options)
-    except sqlite3.Error as error:
+    except (sqlite3.Error, OSError, UnicodeError) as error:
         raise AmissError(f"Cannot read {path.name}: {_first_line(error)}. Give one SELECT as --query.") from error
+
+
+def _mode(path: Path) -> str:
+    """Even read-only, SQLite would make a write-ahead log for a closed database that uses one."""
+    with path.open("rb") as file:
+        uses_log = file.read(19)[18:] == b"\2"
+    return "immutable=1" if uses_log and not Path(f"{path.resolve()}-wal").exists() else "mode=ro"
 
 
 def _only_table(connection: sqlite3.Connection, path: Path) -> str:

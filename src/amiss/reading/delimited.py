@@ -9,7 +9,7 @@ import polars as pl
 
 from amiss.reading.cells import NUMBER
 from amiss.reading.layout import Layout, find_layout, span
-from amiss.reading.limits import MOST_PROBLEMS
+from amiss.reading.limits import at_most
 from amiss.reading.names import as_learned, distinct
 from amiss.reading.other_rows import leave_out_sums, without_footer
 from amiss.reading.plain import find_plain, spread_rows, table_mark
@@ -45,7 +45,7 @@ def read_delimited(
             typist.forms |= {column: Form(NUMBER, plain.mark) for column in fractional}
             typist.forms |= {names[j]: Form(NUMBER) for j in plain.dtypes if j in names and names[j] not in fractional}
             table.notes[:0] = notes + ["decimal commas"] * (plain.mark == "," and bool(fractional))
-        table.problems = _at_most(table.problems) + _beside_the_table(table, names)
+        table.problems = at_most(table.problems) + _beside_the_table(table, names)
         table.content = pl.DataFrame([frame[:, j].alias(column) for j, column in names.items()])
         table = typist.typed(table)
         table.content = table.frame().cast(dict.fromkeys(fractional, pl.Float64))
@@ -84,11 +84,6 @@ def _beside_the_table(table: Table, names: dict[int, str]) -> list[Problem]:
         for j, row in rows.items()
         if row is not None
     ]
-
-
-def _at_most(problems: list[Problem]) -> list[Problem]:
-    more = len(problems) - MOST_PROBLEMS
-    return problems if more <= 0 else [*problems[:MOST_PROBLEMS], Problem(f"{more:,} more lines are damaged.")]
 
 
 def _ahead(items: Iterator[Item]) -> Iterator[Item]:

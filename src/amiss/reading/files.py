@@ -20,12 +20,12 @@ from amiss.reading.delimited import read_delimited
 from amiss.reading.frames import typed_table
 from amiss.reading.json_lines import is_json, read_json
 from amiss.reading.memory import from_memory
+from amiss.reading.paths import STANDARD_INPUT
 from amiss.reading.table import ReadOptions, Table
 from amiss.reading.typist import Typist
 from amiss.reading.workbooks import OLD_OFFICE, ZIP, read_workbook
 
 GZIP, PARQUET, NUMPY = b"\x1f\x8b", b"PAR1", b"\x93NUMPY"
-STANDARD_INPUT = "-"
 
 
 def read_file(file: str | IO[bytes], options: ReadOptions, *, in_blocks: bool = False) -> Iterator[Table]:
@@ -38,8 +38,6 @@ def read_file(file: str | IO[bytes], options: ReadOptions, *, in_blocks: bool = 
             if start.startswith(GZIP):
                 path, (start, stream) = None, _peeked(gzip.GzipFile(fileobj=stream))
             yield from _by_kind(start, stream, path if path and path.is_file() else None, name, options, in_blocks)
-    except FileNotFoundError as error:
-        raise AmissError(f"There is no file {str(path)!r}. Check the path.") from error
     except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise AmissError(f"Cannot read {name}: {cause.rstrip('.')}. Check the file.") from error

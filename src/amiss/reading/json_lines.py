@@ -10,7 +10,7 @@ import polars as pl
 
 from amiss.errors import AmissError
 from amiss.reading.frames import typed_table
-from amiss.reading.limits import MOST_PROBLEMS
+from amiss.reading.limits import at_most
 from amiss.reading.objects import frame_of_records
 from amiss.reading.table import Problem, ReadOptions, Table
 from amiss.reading.text import UNDECODABLE, count_of
@@ -33,7 +33,7 @@ def read_json(blocks: Iterator[tuple[bytes, bool]], name: str, options: ReadOpti
         return
     for block, _ in chain([first], blocks):
         table, count = split_json(block, line, name)
-        del table.problems[MOST_PROBLEMS:]
+        table.problems = at_most(table.problems)
         line += count
         yield typed_table(table.frame(), table, typist)
 

@@ -1,6 +1,7 @@
 """Sizes far beyond real files, at which reading stops rather than exhausting the machine."""
 
 from amiss.errors import AmissError
+from amiss.reading.table import Problem
 
 MOST_COLUMNS = 20_000
 LONGEST_CELL = 1_000_000
@@ -23,3 +24,8 @@ def check_cell(length: int, name: str) -> None:
 def check_line(length: int, name: str) -> None:
     if length > LONGEST_LINE:
         raise AmissError(f"{name} has a line longer than the limit of {LONGEST_LINE:,} bytes. Give one row a line.")
+
+
+def at_most(problems: list[Problem]) -> list[Problem]:
+    more = len(problems) - MOST_PROBLEMS
+    return problems if more <= 0 else [*problems[:MOST_PROBLEMS], Problem(f"{more:,} more lines are damaged.")]

@@ -33,11 +33,12 @@ def split_block(block: bytes, first_line: int, layout: Layout, plain: Plain, nam
 
 def _line_by_line(block: bytes, first_line: int, layout: Layout, name: str) -> tuple[Table, int]:
     lines, width = lines_of(block), layout.width
-    rows, numbers, problems = [], [], []
+    rows, numbers, problems, notes = [], [], [], dict[str, None]()
     # A line may lack the empty cells after the last real column.
     last = max((j for j, title in enumerate(layout.titles) if title or any(layout.body.kinds[j : j + 1])), default=0)
     for at, row in split_lines(lines, layout.separator, width):
         if layout.body.is_comment(row) or row == layout.header:
+            notes["a repeated header left out" if row == layout.header else "comments left out"] = None
             continue
         if len(row) != width:
             if filled(row[width:]) or (len(row) < width and filled(row) and not filled(row[last : last + 1])):
@@ -47,7 +48,7 @@ def _line_by_line(block: bytes, first_line: int, layout: Layout, name: str) -> t
         numbers.append(first_line + at)
     columns = zip(*rows, strict=True) if rows else [()] * width
     frame = pl.DataFrame([pl.Series(str(j), column, pl.String) for j, column in enumerate(columns)])
-    return Table(frame, name, np.array(numbers, np.int64), problems=problems), len(lines)
+    return Table(frame, name, np.array(numbers, np.int64), notes=list(notes), problems=problems), len(lines)
 
 
 def _ragged(row: Row, width: int) -> str:

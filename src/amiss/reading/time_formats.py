@@ -33,6 +33,7 @@ _INTERVAL_END = re.compile(r"(?<=^.{10})([^/]*)/(?:\d{4}-|P).*")
 
 ORDERS = tuple(_DATES)
 CLOCK = "clock"
+QUARTER = r"((?:19|20)\d\d)[- ]?Q"
 
 
 def looks_like_time(cell: str) -> bool:
@@ -84,5 +85,5 @@ def _patterns(order: str) -> "map[re.Pattern[str]]":
 @cache
 def _any_time() -> re.Pattern[str]:
     dates = "|".join(date.replace(_OF_DAY, "") for date in (*_DATES_OF_ANY_ORDER, _DATES["dmy"]))
-    pattern = f"{_WEEKDAY}(?:{dates}){_OF_DAY}|{_TIME_OF_DAY}".replace("(?P=mark)", "[-/.]")
+    pattern = f"{_WEEKDAY}(?:{dates}){_OF_DAY}|{_TIME_OF_DAY}|{QUARTER}[1-4]".replace("(?P=mark)", "[-/.]")
     return _compiled(re.sub(r"\(\?P<\w+>", "(?:", pattern))

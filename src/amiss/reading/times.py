@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from amiss.reading.time_formats import CLOCK, ORDERS, format_of
+from amiss.reading.time_formats import CLOCK, ORDERS, QUARTER, format_of
 
 _MOST_FORMATS = 16
 _SAMPLE = 1000
@@ -19,6 +19,7 @@ _MENDING = (
     (r"(?i)([ap])\.m\.?", "${1}m"),
     (r"(?i)^(.*\d[-/.]\d+[T ]\d\d?)( ?[ap]m|Z|$)", "${1}:00${2}"),
     (_END_OF_DAY, "${1}00${2}"),
+    *((f"^{QUARTER}{quarter}$", f"${{1}}-{3 * quarter - 2:02}") for quarter in (1, 2, 3, 4)),
 )
 # A zone that has kept each of these offsets for decades; whole hours have zones of their own.
 _ZONES = {270: "Asia/Kabul", 330: "Asia/Kolkata", 345: "Asia/Kathmandu", 390: "Asia/Yangon", 570: "Australia/Darwin"}
@@ -48,7 +49,7 @@ def find_order(text: pl.Series, preferred: str) -> tuple[str, bool]:
     for cells in (sample.gather_every(len(sample) // _SAMPLE + 1), sample):
         read = {order: to_times(cells, order).drop_nulls() for order in orders}
         orders = [order for order in orders if len(read[order]) == max(map(len, read.values()))]
-        if len(orders) == 1 or preferred in orders:
+        if len(orders) == 1 or preferred in orders or read[orders[0]].is_empty():
             return preferred if preferred in orders else orders[0], True
     # 18.00.00 is a time of day, but 10.03.04 a date.
     micros = {order: read[order].dt.epoch("us").to_numpy() for order in orders if order != CLOCK}
