@@ -6,7 +6,7 @@ from amiss.clustering import k_means
 from amiss.folds import sample_rows
 from amiss.kernels.nearest import nearest
 
-_LEAST_SHARE = 0.08
+LEAST_SHARE = 0.08
 _FEWEST_ROWS = 15
 _ROWS_TRIED = 2000
 # Two groups are apart when their middles are this many times the wider one's 10–90% span from each other.
@@ -22,7 +22,7 @@ def populations(rows: np.ndarray, numbers: np.ndarray, rng: np.random.Generator)
         return [np.arange(len(rows))]
     rows = rows[:, numbers]
     sample = rows[rng.permutation(sample_rows(len(rows), _ROWS_TRIED, rng))]
-    least = max(_FEWEST_ROWS, _LEAST_SHARE * len(sample))
+    least = max(_FEWEST_ROWS, LEAST_SHARE * len(sample))
     return _members(rows, np.array(_middles(sample, least, rng)))
 
 
@@ -59,7 +59,7 @@ def large_clusters(rows: np.ndarray, k: int, rng: np.random.Generator) -> list[n
     """The row numbers of at most `k` clusters, apart or not, each too large to be anomalies."""
     sample = rows[sample_rows(len(rows), _ROWS_TRIED, rng)]
     found = k_means(sample, min(k, len(sample)), rng, init="forgy", trials=8, max_iter=15, tol=1e-3)
-    large = found.sizes >= min(max(_FEWEST_ROWS, _LEAST_SHARE * len(sample)), found.sizes.max())
+    large = found.sizes >= min(max(_FEWEST_ROWS, LEAST_SHARE * len(sample)), found.sizes.max())
     return _members(rows, found.centres[large])
 
 

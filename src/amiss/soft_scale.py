@@ -7,7 +7,8 @@ from amiss.kernels.table_scores import KNEE, LARGEST
 
 # What a column that is mostly one value scores when it takes its usual other value, in spreads.
 _STEP = 1.5
-_WIDEST_PART = 4
+# An eighth of the middle half that is this many times as wide as the usual one spans a gap.
+_EMPTY = 12
 
 
 def medians_and_spreads(values: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -16,8 +17,8 @@ def medians_and_spreads(values: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarr
     middle = ordered[:, np.round(np.linspace(0.25, 0.75, 9) * (len(values) - 1)).astype(int)]
     median, eighths = middle[:, 4], np.diff(middle)
     # The empty ground between two clusters is no part of the spread, or a row that lay there would look near to both.
-    widest = _WIDEST_PART * np.median(eighths, axis=1, keepdims=True)
-    width = np.where(eighths.all(axis=1, keepdims=True), np.minimum(eighths, widest), eighths).sum(axis=1)
+    empty = (eighths > _EMPTY * np.median(eighths, axis=1, keepdims=True)) & eighths.all(axis=1, keepdims=True)
+    width = (eighths * ~empty).sum(axis=1)
     deviations = np.abs(ordered - median[:, None])
     step = deviations.sum(axis=1) / np.maximum(np.count_nonzero(deviations, axis=1), 1)
     spread = np.where((width > 0) & (kinds == Kind.NUMBER), width / 1.349, step / _STEP)

@@ -36,7 +36,7 @@ def limit_in_gap(scores: np.ndarray, twin_scores: np.ndarray) -> float:
 def too_many_high(scores: np.ndarray, twin_scores: np.ndarray) -> bool:
     expected = len(scores) / 100
     high = np.count_nonzero(scores > np.quantile(twin_scores, 0.99))
-    return bool(high > _HIGH_RATIO * expected + _STANDARD_ERRORS * np.sqrt(expected) + 1)
+    return bool(high > max(_HIGH_RATIO * expected + _STANDARD_ERRORS * np.sqrt(expected), 5))
 
 
 def extremes_coincide(groups: list[np.ndarray], numbers: np.ndarray, rng: np.random.Generator) -> bool:

@@ -5,7 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from amiss.calibration.tails import smooth_quantiles
+from amiss.calibration.tails import smooth_quantiles, without_clumps
+
+_EXPLAINED = 0.05
 
 
 def clean_rows(rows: np.ndarray, numbers: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -17,7 +19,11 @@ def clean_rows(rows: np.ndarray, numbers: np.ndarray, count: int, rng: np.random
     explained, residuals = normal_scores(rows, numbers, rng)
     factor = np.linalg.qr(residuals, "r") / np.sqrt(len(rows))
     drawn = explained[picked].T + factor.T @ rng.standard_normal((len(factor), count))
-    twin[:, numbers] = _in_order_of(drawn, smooth_quantiles(rows[:, numbers].T, count)).T
+    columns = rows[:, numbers].T
+    # A clump may be the normal values of one category.
+    unexplained = explained.var(axis=0) < _EXPLAINED
+    columns[unexplained] = without_clumps(columns[unexplained])
+    twin[:, numbers] = _in_order_of(drawn, smooth_quantiles(columns, count)).T
     return twin
 
 

@@ -44,21 +44,16 @@ class Calibration(Saveable):
         return cls(knots, np.r_[1, (higher + 1) / (count + 1)], count, start, (used + 1) / (count + 1), scale, shape)
 
     @classmethod
-    def of_simulated(cls, scores: np.ndarray, caution: float) -> Self:
+    def of_simulated(cls, scores: np.ndarray, caution: float, least_shape: float = 0.0) -> Self:
         """For 1,000 or more scores that are only a guess at normal ones: p-values are multiplied by `caution`.
 
-        Scans reach far beyond these scores, so the tail's shape comes from the very highest (after Hill).
+        Scans reach far beyond these scores, so the tail comes from the very highest.
         """
-        plain, median = cls.of(scores), np.median(scores)
-        highest = np.sort(scores)[-_HIGHEST - 1 :]
-        start, share = float(highest[0]), (_HIGHEST + 1) / (len(scores) + 1)
-        # An exponential tail, whose shape is 0, shows this growth too.
-        growth = np.log((highest[1:] - median) / (start - median)).mean() if start > median else 0.0
-        shape = float(np.clip(growth + 1 / np.log(share), 0.01, 1))
-        scale = max(float(np.mean(highest[1:] - start)) * (1 - min(shape, 0.5)), plain.tail_scale / 4)
-        return cls(
-            plain.knots, np.minimum(caution * plain.p_above, 1), len(scores), start, caution * share, scale, shape
-        )
+        plain, highest = cls.of(scores), np.sort(scores)[-_HIGHEST - 1 :]
+        start, share = float(highest[0]), caution * (_HIGHEST + 1) / (len(scores) + 1)
+        scale = max(float(np.median(highest[1:] - start) / np.log(2)), plain.tail_scale / 4)
+        p_above, shape = np.minimum(caution * plain.p_above, 1), max(far_shape(scores), least_shape)
+        return cls(plain.knots, p_above, len(scores), start, share, scale, shape)
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         at = self.knots.searchsorted(scores, "left")
@@ -76,6 +71,14 @@ class Calibration(Saveable):
             return float(self.knots[max(0, int((self.p_above <= p).argmax()) - 1)])
         growth = (p / self.tail_share) ** -self.tail_shape
         return max(float(self.knots[-1]), self.tail_start + self.tail_scale * (growth - 1) / self.tail_shape)
+
+
+def far_shape(values: np.ndarray) -> float:
+    """The Pareto shape of the very highest values (after Hill): about 0 for a light tail, 1/ν for Student's t."""
+    heights = np.sort(values)[-_HIGHEST - 1 :] - np.median(values)
+    growth = max(np.log(heights[1:] / heights[0]).mean() if heights[0] > 0 else 0, 0.01)
+    exponential_growth = 1 / np.log(len(values) / _HIGHEST)
+    return float(np.clip(growth - exponential_growth**2 / growth, 0.01, 1))
 
 
 def _pareto(excesses: np.ndarray) -> tuple[float, float]:

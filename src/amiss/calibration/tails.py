@@ -2,6 +2,11 @@
 
 import numpy as np
 
+from amiss.populations import LEAST_SHARE
+
+_SMALLEST_CLUMP = 8
+# A clump's gap is this many times the span of as many values on the near side.
+_CLUMP_GAP = 2
 # Of the values on one side of the median, the outermost share is replaced.
 _REPLACED = 0.04
 _FEWEST_REPLACED = 3
@@ -11,6 +16,19 @@ _SHAPE_ALLOWANCE = 0.17
 _LIGHTEST, _HEAVIEST = -0.1, 1.0
 # A prior, worth about 500 rows of one column, steadies a small table.
 _PRIOR_SHAPE, _PRIOR_WEIGHT = -0.1, 10
+
+
+def without_clumps(columns: np.ndarray) -> np.ndarray:
+    """Columns × rows, sorted. A small clump of values beyond a wide gap gives way to more of the others."""
+    ordered, rows = np.sort(columns, axis=1), columns.shape[1]
+    sizes = np.arange(_SMALLEST_CLUMP, int(LEAST_SHARE * rows))
+    for side in (ordered, ordered[:, ::-1]) if len(sizes) else ():
+        gaps, next_spans = np.abs(side[:, sizes] - side[:, sizes - 1]), np.abs(side[:, 2 * sizes] - side[:, sizes])
+        # Counts and other steps have spans of 0, or as wide as their gaps.
+        parted = (gaps > _CLUMP_GAP * next_spans) & (next_spans > 0)
+        for column in np.flatnonzero(parted.any(axis=1)):
+            side[column] = side[column, np.linspace(sizes[parted[column]][-1], rows - 1, rows).astype(int)]
+    return ordered
 
 
 def smooth_quantiles(columns: np.ndarray, count: int) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 from amiss.block import Block, Kind
 from amiss.calibration.contamination import extremes_coincide, limit_in_gap, too_many_high
 from amiss.calibration.copula import clean_rows, normal_quantiles
-from amiss.calibration.p_values import Calibrated, Calibration
+from amiss.calibration.p_values import Calibrated, Calibration, far_shape
 from amiss.calibration.tails import smooth_quantiles
 from amiss.choices import RATE_WITHOUT_REFERENCE
 from amiss.folds import sample_rows, without_copies
@@ -35,14 +35,16 @@ def calibrate_on_twin(method: Method, block: Block, rng: np.random.Generator) ->
     sample = block.values[sample_rows(len(block), count, rng)]
     rows = sample[rng.permutation(without_copies(sample))[: count // 2]]
     numbers = block.kinds == Kind.NUMBER
-    soft = softened(scaled(rows, *medians_and_spreads(rows, block.kinds)))
+    scaling = medians_and_spreads(rows, block.kinds)
+    soft = softened(scaled(rows, *scaling))
     groups = populations(soft, numbers, rng)
     twin = np.concatenate([clean_rows(rows[group], numbers, count * len(group) // len(rows), rng) for group in groups])
     real, normal = (method.anomaly_score(replace(block, values=values, missing=None)) for values in (rows, twin))
     normal = _aligned(normal, real)
     if _far_too_high(normal, real):
         normal = smooth_quantiles(real[None], count)[0]
-    calibration = Calibration.of_simulated(normal, _CAUTION)
+    # Farther out than the twin reaches, scores follow the longest tail among the columns.
+    calibration = Calibration.of_simulated(normal, _CAUTION, far_shape(np.abs(scaled(twin, *scaling)).max(axis=1)))
     twin_limit, median = calibration.limit(RATE_WITHOUT_REFERENCE), np.median(real)
     limit = min(twin_limit, limit_in_gap(real, normal))
     # Are there anomalies still, among the rows that this limit lets pass?

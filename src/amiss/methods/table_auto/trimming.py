@@ -9,8 +9,8 @@ from amiss.soft_scale import softened
 
 _MOST_ROWS = 4000
 # For each bag, the share of the rows that it is drawn from. Nobody knows how many are anomalies, so they differ.
-_SORTING_SHARES, _SORTING_SIZE = np.ones(24), 10
-_SHARES, _SIZE = np.linspace(0.3, 0.7, 10), 48
+_SORTING_SHARES, _SORTING_SIZE = np.ones(24), 16
+_SHARES, _SIZE = np.linspace(0.4, 0.8, 10), 48
 _SHRINKAGE = 0.3
 
 
