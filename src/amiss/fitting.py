@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 
 from amiss import progress
-from amiss.choices import RATE_WITH_REFERENCE, RATE_WITHOUT_REFERENCE
 from amiss.columns.recording import Recording
 from amiss.columns.roles import survey
 from amiss.columns.schema import Schema
@@ -110,7 +109,7 @@ class Training:
         for group, scorer in scorers.items():
             if scorer is not None:
                 scorer.training_rows = self.population.get(group, scorer.training_rows)
-        rate = self.settings.false_alarm_rate or (RATE_WITH_REFERENCE if known_normal else RATE_WITHOUT_REFERENCE)
+        rate = self.settings.rate(known_normal)
         return Model(self.schema, self.settings, scorers, rate, known_normal, self.recording.table.name)
 
 

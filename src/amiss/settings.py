@@ -3,7 +3,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, Self
 
-from amiss.choices import BINARY_CODES, CATEGORICAL_CODES, DEVICES, SCALES
+from amiss.choices import BINARY_CODES, CATEGORICAL_CODES, DEVICES, RATE_WITH_REFERENCE, RATE_WITHOUT_REFERENCE, SCALES
 from amiss.errors import AmissError, require_choice, require_count, unknown
 from amiss.saveable import Saveable
 
@@ -50,6 +50,9 @@ class Settings(Saveable):
         self.columns = None if self.columns is None else _names(self.columns)
         self.ignore = _names(self.ignore)
         self.ordinal = _orders(self.ordinal)
+
+    def rate(self, known_normal: bool) -> float:
+        return self.false_alarm_rate or (RATE_WITH_REFERENCE if known_normal else RATE_WITHOUT_REFERENCE)
 
 
 def checked_rate(rate: Any) -> float:

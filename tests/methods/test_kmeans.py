@@ -26,7 +26,7 @@ def test_the_published_clustering_from_the_command_line(data, cli):
     command += ["--set", "n_clusters=3", "--set", "init=random-partition", "--set", "n_trials=3000"]
     findings = json.loads(cli(*command, "--top-per-cluster", 1, "--json").out)["findings"]
     assert {finding["row"]: round(finding["score"], 4) for finding in findings} == FARTHEST
-    assert f"WCSS {WCSS}" in cli(*command).out
+    assert f"WCSS: {WCSS}" in cli(*command).out
 
 
 @pytest.mark.parametrize(("count", "columns", "k"), [(500, 2, 3), (3000, 9, 7), (40_000, 5, 18)])

@@ -1,13 +1,13 @@
 """Evidence that no distance can weigh: a new level, a first missing cell, a constant that moves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from amiss.calibration.p_values import Calibration
 from amiss.columns.learning import OddityCounts
-from amiss.kernels.encoding import INFINITE, ORDINARY, UNSEEN
+from amiss.kernels.encoding import INFINITE, MOVED, ORDINARY, UNSEEN
 from amiss.saveable import Saveable
 
 # What never happened, where nothing like it did either, counts as having happened this often.
@@ -47,6 +47,11 @@ class Surprises(Saveable):
         steps, step_of = np.unique(floors[happened > 0], return_inverse=True)
         at_step = np.bincount(step_of, happened[happened > 0], len(steps) + 1)
         return cls(floors, steps, at_step[::-1].cumsum()[::-1].astype(np.float64))
+
+    def with_moves_up_to(self, score: float) -> Self:
+        floors = self.floors.copy()
+        floors[MOVED] = np.minimum(floors[MOVED], np.nextafter(score, np.inf))
+        return replace(self, floors=floors)
 
     def floors_of(self, oddities: np.ndarray) -> np.ndarray:
         """Columns × rows, like `oddities`."""

@@ -91,7 +91,9 @@ def with_options(*groups: Callable[..., Keywords]) -> Callable[[Command], Comman
     """Adds the groups' flags to a command, which gets those that were given as its `keywords`."""
 
     def decorate(command: Command) -> Command:
-        flags = {group: inspect.signature(group).parameters for group in groups}
+        own = {name: p for name, p in inspect.signature(command).parameters.items() if name != "keywords"}
+        # A command's own option replaces a group's of the same name.
+        flags = {g: {n: p for n, p in inspect.signature(g).parameters.items() if n not in own} for g in groups}
 
         @functools.wraps(command)
         def run(**given: Any) -> Any:
@@ -100,8 +102,7 @@ def with_options(*groups: Callable[..., Keywords]) -> Callable[[Command], Comman
                 keywords |= group(**{name: given.pop(name) for name in names})
             return command(keywords={k: v for k, v in keywords.items() if v is not None}, **given)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "keywords"]
-        every = [*own, *(flag for group in flags.values() for flag in group.values())]
+        every = [*own.values(), *(flag for group in flags.values() for flag in group.values())]
         run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
         return run

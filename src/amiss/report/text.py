@@ -130,11 +130,7 @@ def problem_lines(summary: Summary, most: int = _MOST_PROBLEMS) -> list[str]:
 def _method(method: Summary, reference: bool) -> list[str]:
     if not method["models"]:
         return []
-    facts = [
-        f"{name.replace('_', ' ').replace('wcss', 'WCSS')} {f'{fact:,.7g}' if isinstance(fact, float) else fact}"
-        for name, fact in method["learned"].items()
-        if isinstance(fact, int | float | str)
-    ]
+    facts = [_fact(name, fact) for name, fact in method["learned"].items() if fact and _is_brief(fact)]
     line = f"Method {method['name']}" + (f" ({', '.join(facts)})" if facts else "")
     if method["models"] > 1:
         line += f", {method['models']:,} models"
@@ -143,6 +139,16 @@ def _method(method: Summary, reference: bool) -> list[str]:
     if wild := method["wild_values"]:
         line += f"; {counted(sum(wild.values()), 'wild value')} in {_some(list(wild))} left out of the fit"
     return [line + "."]
+
+
+def _is_brief(fact: object) -> bool:
+    return isinstance(fact, int | float | str) or (isinstance(fact, list) and isinstance(fact[0], str))
+
+
+def _fact(name: str, fact: object) -> str:
+    if isinstance(fact, list):
+        fact = " and ".join(fact)
+    return f"{name.replace('_', ' ').replace('wcss', 'WCSS')}: {f'{fact:,.7g}' if isinstance(fact, float) else fact}"
 
 
 def _centres(method: Summary) -> list[str]:

@@ -51,6 +51,9 @@ def train(
     calibrated = calibrate(method, replace(block, known_normal=known_normal), rng)
     method, calibration = calibrated.method, calibrated.calibration
     surprises = Surprises.of(oddity_counts, len(rows), calibration, known_normal=known_normal)
+    if schema.series:
+        # An idle counter or switch that stirs is common in machines: it is flagged, but below the real events.
+        surprises = surprises.with_moves_up_to(calibration.limit(settings.rate(known_normal) / 2))
     sample = recording.cells(rows[sample_rows(len(rows), SERIES_ROWS if schema.series else SAMPLE_ROWS, rng)])
     latest = recording.cells(rows[-SERIES_ROWS:]) if schema.series else None
     fitted = block[-SERIES_ROWS:] if schema.series else block[sample_rows(len(block), SAMPLE_ROWS, rng)]
