@@ -98,8 +98,9 @@ def _above(rows: list[Row], body: Body, start: int) -> int | None:
         names = {cell.strip() for cell in as_names(rows[at], body)[: body.width]}
         return sum(kind_of(name) == WORD and not _IS_UNIT(name) for name in names) + len(names - {""})
 
-    # Of two equals the upper is the header, unless it may be a setting and its value.
-    return max(sorted(plain or candidates, reverse=body.width <= 2), key=merit, default=None)
+    # Of two equals the upper is the header, unless it may be a comment, or a setting and its value.
+    lower_first = body.width <= 2 or any(body.is_comment(rows[at]) for at in plain or candidates)
+    return max(sorted(plain or candidates, reverse=lower_first), key=merit, default=None)
 
 
 def _has_values_as_names(rows: list[Row], body: Body, at: int, has_other: bool) -> bool:

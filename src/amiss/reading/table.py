@@ -5,7 +5,6 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import require_choice
-from amiss.saveable import Saveable
 
 
 class Problem(NamedTuple):
@@ -16,7 +15,7 @@ class Problem(NamedTuple):
 
 
 @dataclass
-class Form(Saveable):
+class Form:
     """How the cells of a column are written."""
 
     type: str
@@ -30,7 +29,7 @@ class Form(Saveable):
 
 
 @dataclass
-class Learned(Saveable):
+class Learned:
     """How a model's training data was written, so that later data is read the same way."""
 
     forms: dict[str, Form] = field(default_factory=dict)
