@@ -16,7 +16,7 @@ def files(tmp_path):
 
 
 def test_the_table_lists_the_best_method_first_and_what_could_not_run(cli):
-    methods = ("--methods", "kmeans,pca", "--methods", "gmm", "--method", "dbscan", "--set", "eps=-1")
+    methods = ("--method", "kmeans,pca", "--methods", "gmm", "--method", "dbscan", "--set", "eps=-1")
     ran = cli("evaluate", "new.csv", "--label", "grade", "--normal", "A", *methods)
     assert ran.status == 0
     assert "Normal is 'A'; the other labels mark 20 rows (5%)" in ran.out

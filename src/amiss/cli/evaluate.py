@@ -15,9 +15,9 @@ def evaluate(
     file: Annotated[str, Argument(metavar="FILE", help="The labelled data.")],
     label: Annotated[str, Option(metavar="COLUMN", help="The column that says which rows are anomalies.")],
     normal: Annotated[list[str] | None, Option(metavar="VALUE", help="The normal label; may be repeated.")] = None,
-    methods: Annotated[
+    method: Annotated[
         list[str] | None,
-        Option(metavar="A,B", help="The methods to compare; by default all that suit."),
+        Option("--method", "--methods", metavar="A,B", help="The methods to compare; by default all that suit."),
     ] = None,
     reference: options.Reference = None,
     report: options.Report = None,
@@ -28,7 +28,7 @@ def evaluate(
 
     files = options.references(context, reference)
     options.check_outputs([report], [file, *files])
-    keywords |= {"normal": normal, "reference": files or None, "methods": ",".join(methods or ()) or None}
+    keywords |= {"normal": normal, "reference": files or None, "methods": ",".join(method or ()) or None}
     with showing_progress():
         summary = compare(file, label, report=report, **keywords)
     show(summary, as_json, evaluation_text)
