@@ -1,10 +1,16 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import Any
 
 
 class AmissError(ValueError):
     """An error that the user can mend. Its message is one line: the cause, then the remedy."""
+
+
+class TooFewRowsError(AmissError):
+    reading: dict[str, Any] | None = None
+    """How the table was read, which can be shown though nothing was scored."""
 
 
 def quoted(names: Iterable[object], most: int = 8) -> str:

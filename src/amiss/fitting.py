@@ -8,7 +8,8 @@ from amiss import progress
 from amiss.columns.recording import Recording
 from amiss.columns.roles import survey
 from amiss.columns.schema import Schema
-from amiss.errors import AmissError
+from amiss.errors import AmissError, TooFewRowsError
+from amiss.explaining.reading import describe_reading
 from amiss.large.sampling import sample_table
 from amiss.large.source import blocks_of, is_large
 from amiss.methods.choosing import needs_series, new_method
@@ -19,7 +20,7 @@ from amiss.neural.devices import jax_device
 from amiss.reading import read_table
 from amiss.reading.table import ReadOptions
 from amiss.scoring.scorer import Scorer
-from amiss.scoring.training import TooFewRowsError, train
+from amiss.scoring.training import train
 from amiss.settings import Settings
 from amiss.threads import in_parallel
 
@@ -94,8 +95,9 @@ class Training:
         def train_on(rows: np.ndarray) -> Scorer | None:
             try:
                 return train(self.recording, rows, self.schema, self.settings, self.method, known_normal)
-            except TooFewRowsError:
+            except TooFewRowsError as error:
                 if len(rows) == len(self.recording) and self.schema.by is None:
+                    error.reading = describe_reading(self.recording, self.schema)
                     raise
                 return None
             finally:

@@ -1,8 +1,12 @@
 import os
+from collections import Counter
 from typing import Any
 
 from amiss.columns.roles import survey
+from amiss.explaining.merging import merged_reading
 from amiss.explaining.reading import describe_reading
+from amiss.large.sampling import sample_table
+from amiss.large.source import blocks_of, is_large
 from amiss.reading import read_table
 from amiss.reading.table import ReadOptions
 from amiss.settings import Settings
@@ -17,6 +21,15 @@ def inspect(data: Any, **keywords: Any) -> dict[str, Any]:
         return load(data).summary()
     reading = ReadOptions.taken_from(keywords)
     settings = Settings.from_keywords(keywords)
-    table = read_table(data, reading)
-    schema = survey(table, settings)
-    return describe_reading(schema.recording(table), schema)
+    if not is_large(data):
+        table = read_table(data, reading)
+        schema = survey(table, settings)
+        return describe_reading(schema.recording(table), schema)
+    schema = sample_table(blocks_of(data, reading), settings, needs_series=False).schema
+    described: dict[str, Any] = {}
+    missing = Counter[str]()
+    for table in blocks_of(data, reading):
+        recording = schema.recording(table)
+        missing.update({cells.name: cells.null_count() for cells in table.frame()})
+        described = merged_reading(described, describe_reading(recording, schema))
+    return described | {"columns": [column | {"missing": missing[column["name"]]} for column in described["columns"]]}

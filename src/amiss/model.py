@@ -14,7 +14,8 @@ from amiss.errors import AmissError, unknown
 from amiss.explaining.learned import describe_method
 from amiss.explaining.reading import describe_columns
 from amiss.findings import Findings
-from amiss.large.source import ScannedBlocks, is_large
+from amiss.large.scanning import ScannedBlocks
+from amiss.large.source import is_large
 from amiss.methods.contract import Method
 from amiss.methods.windowed import Windowed
 from amiss.reading import read_table

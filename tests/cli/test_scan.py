@@ -42,6 +42,12 @@ def test_clean_data_is_nothing_unusual_but_still_ranked(cli, files):
     assert (ran.status, summary["verdict"], len(summary["findings"])) == (0, "nothing unusual", 3)
 
 
+def test_a_file_too_short_to_score_is_still_described(cli, files):
+    ran = cli("scan", "short.csv")
+    assert "2 rows, 2 columns" in ran.out
+    assert "too few" in ran.err
+
+
 def test_several_references(cli, files):
     summary = json.loads(cli("scan", "today.csv", "--reference", "normal.csv", "today.csv", "--json").out)
     assert summary["method"]["training_rows"] == 4000

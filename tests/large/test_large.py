@@ -42,7 +42,7 @@ def test_blocks_give_the_findings_of_the_whole(tmp_path, in_blocks, suffix, norm
     model, path = amiss.fit(normal()), written(today(), tmp_path / f"today.{suffix}")
     whole = model.scan(path)
     whole.write(tmp_path / "whole.parquet")
-    drift = model.drift(path)
+    drift, inspected = model.drift(path), amiss.inspect(path)
     in_blocks()
     found = model.scan(path)
     summary = found.summary(write_to=tmp_path / "blocks.parquet")
@@ -54,6 +54,7 @@ def test_blocks_give_the_findings_of_the_whole(tmp_path, in_blocks, suffix, norm
         assert summary.get(key) == whole.summary().get(key)
     assert [f["row"] for f in summary["findings"]] == [f["row"] for f in whole.summary()["findings"]]
     assert (model.drift(path).columns, model.drift(path).p_value) == (drift.columns, pytest.approx(drift.p_value))
+    assert amiss.inspect(path) == inspected
     if model.schema.series:
         assert_frame_equal(found.events, whole.events)
 

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import amiss
 from amiss.cli import options
-from amiss.cli.terminal import show, showing_progress
+from amiss.cli.terminal import describing_short_files, show, showing_progress
 from amiss.errors import AmissError
 from amiss.report.text import scan_text
 
@@ -40,7 +40,7 @@ def scan(
         check_table_path(path)
     asked = {"reference": normal or None, "walk_forward": walk_forward, "sliding": sliding}
     keywords |= {name: value for name, value in asked.items() if value is not None}
-    with showing_progress():
+    with describing_short_files(as_json), showing_progress():
         if model:
             options.refuse_with_model(keywords)
         found = amiss.load(model).scan(file, **keywords) if model else amiss.scan(file, **keywords)

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from amiss import progress
-from amiss.report.text import printable
+from amiss.errors import TooFewRowsError
+from amiss.report.text import inspection_text, printable
 
 _QUIET_SECONDS = 0.7
 
@@ -21,6 +22,16 @@ def show(summary: dict[str, Any], as_json: bool, as_text: Callable[[dict[str, An
     text = json.dumps(summary, allow_nan=False, indent=1) if as_json else as_text(summary)
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+@contextmanager
+def describing_short_files(as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except TooFewRowsError as error:
+        if error.reading is not None:
+            show(error.reading, as_json, inspection_text)
+        raise
 
 
 @contextmanager

@@ -47,7 +47,12 @@ def cell_phrases(
     remarks = _AGAINST_A_REFERENCE if known_normal else _WITHIN_THE_FILE
     remark = pl.Series([remarks.get(oddity, link) for oddity in range(MOVED + 1)]).gather(surprises)
     compares = (surprises == 0) | (surprises == MOVED)
-    ending = pl.when(pl.Series(compares)).then(remark + usual).otherwise(remark).fill_null("")
+    ending = (
+        pl.when(pl.Series(compares))
+        .then(remark + usual.set((usual == seen).fill_null(False), None))
+        .otherwise(remark)
+        .fill_null("")
+    )
     return pl.select(pl.lit(f"{column.name} ") + verbs + seen + ending).to_series()
 
 

@@ -1,13 +1,10 @@
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from amiss import progress
 from amiss.reading.blocks import read_blocks, size_on_disk
 from amiss.reading.sources import sources_of
 from amiss.reading.table import ReadOptions, Table
-from amiss.scoring.blocks import BlockScanner
-from amiss.scoring.scan import Scan
 
 # Unpacked. A table takes a few times its size on disk while it is read and scanned whole.
 LARGEST_IN_MEMORY = 250 << 20
@@ -22,18 +19,3 @@ def blocks_of(data: Any, options: ReadOptions) -> Iterator[Table]:
     files = len(sources_of(data))
     for table in read_blocks(data, options):
         yield table if files == 1 else replace(table, name=f"{files:,} files")
-
-
-@dataclass
-class ScannedBlocks:
-    """Reads and scans the input anew each time that it is iterated."""
-
-    data: Any
-    options: ReadOptions
-    new_scanner: Callable[[], BlockScanner]
-
-    def __iter__(self) -> Iterator[Scan]:
-        scanner = self.new_scanner()
-        with progress.task("Scanning in blocks"):
-            for table in blocks_of(self.data, self.options):
-                yield scanner.scan(scanner.schema.recording(table))

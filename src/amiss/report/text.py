@@ -108,7 +108,7 @@ def reading_lines(summary: Summary) -> list[str]:
 def _set_aside(summary: Summary) -> list[str]:
     by_reason = defaultdict(list)
     for column in summary["columns"]:
-        if column["role"] != "feature":
+        if column["role"] not in ("feature", "time", "group"):
             by_reason[column["reason"]].append(column["name"])
     parts = [f"{_some(names)} ({reason})" for reason, names in by_reason.items()]
     return [f"Not scored: {'; '.join(parts)}."] if parts else []
@@ -180,6 +180,8 @@ def _verdict(summary: Summary) -> list[str]:
         f"{summary['verdict'].capitalize()}: {flagged}; chance alone would give {by_chance} "
         f"(false-alarm rate {percent(summary['false_alarm_rate'])})."
     )
+    if summary["verdict"] == "unusual" and summary["flagged"] < 1.5 * chance:
+        line += " The worst, though, are far beyond chance."
     unjudged = summary["not_judged"]
     return [line + (f" {counted(unjudged, 'row')} had too little history to judge." if unjudged else "")]
 
@@ -212,4 +214,4 @@ def _events(summary: Summary) -> list[str]:
     )
     more = summary["event_count"] - len(summary["events"])
     rest = [f"  (and {counted(more, 'lesser event')}; --events writes them all)"] if more else []
-    return aligned(["from", "to", *extra, "why"], rows) + rest
+    return aligned([*(("from", "to") if summary["time"] else ("from row", "to row")), *extra, "why"], rows) + rest

@@ -9,7 +9,7 @@ from amiss.calibration.twin import calibrate_on_twin
 from amiss.columns.learning import learn_encoder
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Schema
-from amiss.errors import AmissError
+from amiss.errors import TooFewRowsError
 from amiss.folds import sample_rows
 from amiss.methods.contract import Method
 from amiss.scoring.baseline import SAMPLE_ROWS, SERIES_ROWS, Baseline
@@ -19,10 +19,6 @@ from amiss.settings import Settings
 
 FEWEST_TABLE_ROWS = 8
 FEWEST_SERIES_ROWS = 20
-
-
-class TooFewRowsError(AmissError):
-    pass
 
 
 def train(
