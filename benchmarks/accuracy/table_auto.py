@@ -1,4 +1,4 @@
-"""The default for tables: python -m benchmarks.accuracy.table_auto [adbench] [normal] [kdd99] [clean] [wild]"""
+"""The default for tables: python -m benchmarks.accuracy.table_auto [PART]..."""
 
 import sys
 from itertools import product
@@ -27,9 +27,8 @@ def adbench():
             ranking = [measure(labels, found.rows["score"]) for measure in (roc_auc_score, average_precision_score)]
             figures.append([*ranking, matthews_corrcoef(labels, flags(found)), flags(found)[~labels].mean()])
         auc, precision, mcc, false = np.mean(figures, axis=0)
-        print(
-            f"| {'With' if reference else 'Without'} a reference | {auc:.3f} | {precision:.3f} | {mcc:.3f} | {false:.1%} |"
-        )
+        name = "With a reference" if reference else "Without one"
+        print(f"| {name} | {auc:.3f} | {precision:.3f} | {mcc:.3f} | {false:.1%} |")
 
 
 def normal():
@@ -56,6 +55,42 @@ def clean():
         print(f"| {kind} | {np.mean(shares):.2%} | {max(shares):.2%} | {quiet} of {len(scans)} |")
 
 
+def rates():
+    sizes = (30, 100, 200, 1000)
+    print("| Reference rows | " + " | ".join(map(str, sizes)) + " |\n|---|---|---|---|---|")
+    for kind in ("gaussian", "heavy-tailed", "counts", "mixed", "orders"):
+        cells = []
+        for size in sizes:
+            tables = (clean_table(kind, size + 2000, 5, seed) for seed in range(30))
+            cells.append(np.mean([flags(amiss.scan(table[size:], reference=table[:size])).mean() for table in tables]))
+        print(f"| {kind} | " + " | ".join(f"{cell:.1%}" for cell in cells) + " |")
+
+
+def limits():
+    def with_first_column(rows, value, count=None):
+        rows[:count, 0] = value
+        return rows
+
+    def gaussian(rows, seed):
+        return clean_table("gaussian", rows, 8, seed)
+
+    faults = with_first_column(gaussian(500, 1), 6)
+    for share in (0, 0.02):
+        reference = gaussian(2000, 0)
+        reference[: int(share * 2000), 0] += 6
+        print(
+            f"{share:.0%} anomalies in the reference: {flags(amiss.scan(faults, reference=reference)).mean():.0%} found"
+        )
+    reference, negative = 100 * np.exp(gaussian(2000, 0)), with_first_column(100 * np.exp(gaussian(500, 1)), -5)
+    print(f"−5 in a positive column: {flags(amiss.scan(negative, reference=reference)).mean():.0%} found")
+    between = []
+    for seed in range(10):
+        rows = gaussian(2000, seed)
+        rows[1:, 0] += np.random.default_rng(seed).choice([-8, 8], 1999)
+        between.append(flags(amiss.scan(rows))[0])
+    print(f"Between two clusters that one column parts, no reference: found in {sum(between)} of 10 tables")
+
+
 def wild():
     for sigmas in (6, 8, 10):
         alone = []
@@ -63,12 +98,10 @@ def wild():
             rows = clean_table("gaussian", 1000, columns, seed)
             rows[7, 0] = sigmas
             alone.append(np.flatnonzero(flags(amiss.scan(rows))).tolist() == [7])
-        print(
-            f"One cell {sigmas} sigmas out in 1,000 rows: that row alone is flagged in {sum(alone)} of {len(alone)} tables"
-        )
+        print(f"One cell {sigmas}σ out: its row alone is flagged in {sum(alone)} of {len(alone)} tables")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (adbench, normal, kdd99, clean, wild)}
+    parts = {part.__name__: part for part in (adbench, normal, kdd99, clean, wild, rates, limits)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -24,6 +24,7 @@ _TWIN_ROWS = 10_000
 _MOST_CELLS = 1_000_000
 # The twin is a guess, so its p-values are multiplied by this. It also keeps chance flags out of a small table.
 _CAUTION = 10
+_LONGEST_NORMAL_TAIL = 0.4
 # Overlapping clusters make extremes coincide too. A table is cleared if either of these clusterings explains them.
 _CLUSTERS_TRIED = (3, 6)
 _Z_AT_LIMIT = -NormalDist().inv_cdf(RATE_WITHOUT_REFERENCE)
@@ -44,7 +45,8 @@ def calibrate_on_twin(method: Method, block: Block, rng: np.random.Generator) ->
     if _far_too_high(normal, real):
         normal = smooth_quantiles(real[None], count)[0]
     # Farther out than the twin reaches, scores follow the longest tail among the columns.
-    calibration = Calibration.of_simulated(normal, _CAUTION, far_shape(np.abs(scaled(twin, *scaling)).max(axis=1)))
+    longest = min(far_shape(np.abs(scaled(twin, *scaling)).max(axis=1)), _LONGEST_NORMAL_TAIL)
+    calibration = Calibration.of_simulated(normal, _CAUTION, longest)
     twin_limit, median = calibration.limit(RATE_WITHOUT_REFERENCE), np.median(real)
     limit = min(twin_limit, limit_in_gap(real, normal))
     # Are there anomalies still, among the rows that this limit lets pass?

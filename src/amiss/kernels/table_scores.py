@@ -17,7 +17,7 @@ FLOOR = 0.05
 # The rows of `columns`.
 MEDIAN, SPREAD, GUARD_OFFSET = range(3)
 # The last axis of `traits`.
-WEIGHT, ITSELF = range(2)
+WEIGHT, OWN_WEIGHT, ITSELF = range(3)
 
 
 @kernel
@@ -66,8 +66,9 @@ def _distances(
         nearest_two(tile, centres[bag], found)
         for lane in range(LANES):
             centre = np.uintp(found[INDEX, lane])
-            squared = found[SECOND if found[BEST, lane] < traits[bag, centre, ITSELF] else BEST, lane]
-            totals[lane] += np.sqrt(squared) * traits[bag, centre, WEIGHT]
+            itself = found[BEST, lane] < traits[bag, centre, ITSELF]
+            squared = found[SECOND if itself else BEST, lane]
+            totals[lane] += np.sqrt(squared) * traits[bag, centre, OWN_WEIGHT if itself else WEIGHT]
 
 
 @kernel

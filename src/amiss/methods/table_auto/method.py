@@ -9,12 +9,13 @@ from amiss.kernels.table_scores import core_and_guard
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.table_auto.guard import Z99, ColumnGuard
 from amiss.methods.table_auto.reference import reference_views
-from amiss.soft_scale import medians_and_spreads, scaled, softened, unsoftened
 from amiss.methods.table_auto.trimming import trimmed_view
 from amiss.methods.table_auto.view import TableView
+from amiss.soft_scale import medians_and_spreads, scaled, softened, unsoftened
 
 _ROWS_FOR_BALANCING = 2000
-# Core and guard are compared in steps from their 90th to their 99th percentiles. The guard starts this far behind.
+# Core and guard are compared in steps from their 90th to their 99th percentiles. The guard starts this far
+# behind: with a reference, and without one, where the tails it learns from are less sure.
 _HANDICAP = {True: 2, False: 3}
 
 
@@ -79,7 +80,7 @@ class TableAuto(Method):
 
 
 def _balance(core: np.ndarray, guard: np.ndarray, handicap: float) -> tuple[float, float]:
-    """The gain and shift that put the guard on the core's scale. The floors hold where training scores are all alike."""
+    """The gain and shift that put the guard on the core's scale. The floors are for scores that are all alike."""
     (core_90, guard_90), (core_99, guard_99) = np.quantile([core, guard], [0.9, 0.99], axis=1, method="lower")
     core_step, guard_step = max(core_99 - core_90, 0.1), max(guard_99 - guard_90, 0.5)
     gain = core_step / guard_step
@@ -90,5 +91,5 @@ def _parts(values: np.ndarray, arrays: tuple[Any, ...]) -> tuple[np.ndarray, np.
     if values.shape[1] != arrays[0].shape[1]:
         raise ValueError(f"{values.shape[1]} features were given to a method of {arrays[0].shape[1]}")
     core, guard = np.empty(len(values)), np.empty(len(values))
-    core_and_guard(np.require(values, np.float64, "CW"), *arrays, core, guard)
+    core_and_guard(np.require(values, np.float64, ["C", "W"]), *arrays, core, guard)
     return core, guard

@@ -5,8 +5,8 @@ import numpy as np
 from amiss.clustering import k_means
 from amiss.folds import distinct_rows
 from amiss.kernels.nearest import nearest
-from amiss.soft_scale import softened
 from amiss.methods.table_auto.view import TableView, times, whitening
+from amiss.soft_scale import softened
 
 _CENTRES = 320
 _SHRINKAGE = 0.02

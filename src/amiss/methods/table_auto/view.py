@@ -1,13 +1,14 @@
 """One way to measure how far a row is from the normal ones."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
 
 from amiss.clustering import k_means
 from amiss.kernels.nearest import nearest
-from amiss.kernels.table_scores import ITSELF, WEIGHT
+from amiss.kernels.table_scores import ITSELF, OWN_WEIGHT, WEIGHT
 from amiss.saveable import Saveable
 
 MOST_RELATED_FEATURES = 400
@@ -26,31 +27,32 @@ class TableView(Saveable):
     centres: np.ndarray
     """Bags × centres × features, already multiplied."""
     traits: np.ndarray
-    """Bags × centres × 2: a centre's weight, and the squared distance below which a row is that very centre."""
+    """Bags × centres × 3: the weight for other rows, that for its own row, and how near its own row is."""
 
     @classmethod
     def of(cls, matrix: np.ndarray, centres: np.ndarray, weights: np.ndarray, lone: np.ndarray, usual: float) -> Self:
         """A `lone` centre is one training row. That row must not vouch for itself, so it gets the runner-up."""
-        traits = np.zeros((*centres.shape[:2], 2), np.float32)
-        traits[..., WEIGHT] = weights / (usual * len(centres))
+        traits = np.zeros((*centres.shape[:2], 3), np.float32)
+        traits[..., OWN_WEIGHT] = 1 / (usual * len(centres))
+        traits[..., WEIGHT] = weights * traits[..., OWN_WEIGHT]
         traits[..., ITSELF] = lone * (centres.shape[1] > 1) * (usual / 1000) ** 2
-        return cls(matrix.astype(np.float32), centres.astype(np.float32), traits)
+        return cls(matrix.astype(np.float32, order="C"), centres.astype(np.float32, order="C"), traits)
 
     @classmethod
     def empty(cls, features: int) -> Self:
-        return cls(*(np.zeros(shape, np.float32) for shape in [(1, features), (0, 1, features), (0, 1, 2)]))
+        return cls(*(np.zeros(shape, np.float32) for shape in [(1, features), (0, 1, features), (0, 1, 3)]))
 
     def arrays(self, features: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The kernel's arguments, checked."""
         bags, count, width = self.centres.shape
-        if not (fits(self.matrix, features) and count and width == features and self.traits.shape == (bags, count, 2)):
+        if not (fits(self.matrix, features) and count and width == features and self.traits.shape == (bags, count, 3)):
             raise ValueError("a view's arrays do not agree")
         return self.matrix, self.centres, self.traits
 
     def account(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each feature's share of the squared distance, and the normal row that it is measured from."""
         mapped = times(rows, self.matrix)
-        anchors = sum(centres[nearest(mapped, centres).centre] for centres in self.centres) / len(self.centres)
+        anchors = reduce(np.add, (bag[nearest(mapped, bag).centre] for bag in self.centres)) / len(self.centres)
         inverse = 1 / self.matrix if len(self.matrix) == 1 else np.linalg.inv(self.matrix)
         expected = times(anchors, inverse)
         slopes = times(mapped - anchors, self.matrix if len(self.matrix) == 1 else self.matrix.T)
