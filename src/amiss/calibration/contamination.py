@@ -45,9 +45,13 @@ def extremes_coincide(groups: list[np.ndarray], numbers: np.ndarray, rng: np.ran
     It goes by ranks, so no column's own tail can set it off, and neither can a few wild rows.
     """
     groups = [rows for rows in groups if len(rows) >= _FEWEST_ROWS]
-    if numbers.sum() < 2 or not groups:
+    if not groups:
         return False
-    used = np.r_[np.flatnonzero(numbers)[:_MOST_COLUMNS], np.flatnonzero(~numbers)[:_MOST_COLUMNS]]
+    # The ranks of a column that is nearly all one value are mostly drawn by lot, and only add noise.
+    graded = np.flatnonzero(numbers & np.less(*np.quantile(np.concatenate(groups), [0.15, 0.85], axis=0)))
+    if len(graded) < 2:
+        return False
+    used = np.r_[graded[:_MOST_COLUMNS], np.flatnonzero(~numbers)[:_MOST_COLUMNS]]
     groups, numbers = [rows[:, used] for rows in groups], numbers[used]
     repeats = min(20, -(-_SIMULATED_ROWS // sum(map(len, groups))))
     twins = [twin for rows in groups for twin in np.split(clean_rows(rows, numbers, repeats * len(rows), rng), repeats)]
