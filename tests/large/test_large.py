@@ -18,7 +18,7 @@ from tests.scoring.test_series import changed, machines, series
 def in_blocks(monkeypatch):
     def lower_the_limits():
         monkeypatch.setattr(source, "LARGEST_IN_MEMORY", 0)
-        monkeypatch.setattr(text, "BLOCK_BYTES", 20_000)
+        monkeypatch.setattr(text, "BLOCK_BYTES", 10_000)
         monkeypatch.setattr(sampling, "sample_size", lambda columns: 3000)
 
     return lower_the_limits

@@ -1,6 +1,7 @@
 """A model, data with faults, and `amiss watch` in a process of its own."""
 
 import json
+import math
 import subprocess
 import sys
 import time
@@ -24,9 +25,15 @@ def start(*arguments, **options):
     return subprocess.Popen([sys.executable, "-m", "amiss", "watch", "--model", "m.amiss", *arguments], **options)
 
 
+class Close(float):
+    """Another split into blocks may change a score's last digits."""
+
+    def __eq__(self, other):
+        return math.isclose(self, other, rel_tol=1e-3)
+
+
 def alerts(text):
-    """With scores rounded: another split into blocks may change their last digits."""
-    return [json.loads(line, parse_float=lambda number: f"{float(number):.3g}") for line in text.splitlines()]
+    return [json.loads(line, parse_float=Close) for line in text.splitlines()]
 
 
 def wait_for(condition, seconds=120):

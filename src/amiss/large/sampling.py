@@ -61,6 +61,8 @@ def schema_of_sample(sample: Table, early: Schema, settings: Settings) -> Schema
     """Times and counters show only in unbroken rows, so those roles come from `early`, a survey of the first rows."""
     settled = {column.name: column for column in early.columns if column.role in ("time", "id")}
     columns = survey(sample, replace(settings, time=False, by=early.by)).columns
+    for column, first_seen in zip(columns, early.columns, strict=True):
+        column.reason = first_seen.reason if column.role == "group" else column.reason
     return replace(early, columns=[settled.get(column.name, column) for column in columns])
 
 
