@@ -6,7 +6,7 @@ import numpy as np
 
 from amiss.block import Block
 from amiss.calibration.p_values import Calibrated, Calibration
-from amiss.calibration.suspects import displaced_rows, suspect_rows
+from amiss.calibration.suspects import displaced_rows, isolated_rows, suspect_rows, widened
 from amiss.clock import rows_since_start
 from amiss.errors import AmissError
 from amiss.forward_folds import forward_folds, only, spread_stretches, with_lead_in
@@ -16,9 +16,14 @@ from amiss.threads import pieces
 DRIFT_MARGIN = 1.5
 """Normal scores are taken to reach this many times as far from their median as they did in calibration."""
 
+# Without a reference no later rows can drift, but setting rows aside has cut the scores' tail short.
+_MARGIN_WITHIN = 1.2
 # Neighbouring scores are alike, so a few of them show too little of their spread. With this few the margin doubles.
 _FEW_SCORES = 20
+# In interquartile ranges. A fault that was set aside stands out far more than it did; a long tail only somewhat more.
+_FIRST_FENCE, _LATER_FENCE = 1.75, 2.5
 _ROUNDS = 3
+_SPIKE_REACH = 15
 _STRETCHES = 12
 _MOST_OWN_ROWS = 100_000
 _VALUES_PER_PIECE = 1 << 20
@@ -34,7 +39,8 @@ def calibrate_forward(method: Method, block: Block, rng: np.random.Generator) ->
     method, normal = (_on_later_rows if block.known_normal else _on_unsuspected_rows)(method, block)
     if not len(normal):
         raise AmissError("The series is too short to set a limit on. Give more rows in a run, or lower the window.")
-    middle, margin = np.median(normal, axis=0), DRIFT_MARGIN * (1 + _FEW_SCORES / len(normal))
+    margin = (DRIFT_MARGIN if block.known_normal else _MARGIN_WITHIN) * (1 + _FEW_SCORES / len(normal))
+    middle = np.median(normal, axis=0)
     return Calibrated(method, *(Calibration.of(scores) for scores in (middle + margin * (normal - middle)).T))
 
 
@@ -68,19 +74,22 @@ def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarr
     the normal scores come from a fit that has not seen a quarter of the others either.
     """
     mostly = np.arange(len(block)) * _STRETCHES // len(block) % 4 != 2
-    aside = displaced_rows(block)
+    isolated = isolated_rows(block)
+    aside = isolated | displaced_rows(block)
     method.fit(only(block, ~aside if method.refits else mostly & ~aside))
     values, judged = _scores(method, block)
     if not judged.any():
         return method, values[judged]
-    suspect = suspect_rows(values[:, 0], judged)
+    undisturbed = judged & ~widened(isolated, min(method.memory, _SPIKE_REACH))
+    judged = undisturbed if 4 * undisturbed.sum() > judged.sum() else judged
+    suspect = suspect_rows(values[:, 0], judged, _FIRST_FENCE)
     for _ in range(_ROUNDS * method.refits):
-        if np.count_nonzero(suspect != aside) <= suspect.sum() // 10:
+        if np.count_nonzero((isolated | suspect) != aside) <= suspect.sum() // 10:
             break
-        aside = suspect
+        aside = isolated | suspect
         method = _refitted(method, only(block, ~aside), afresh=True)
         values = _scores(method, block).values
-        suspect = suspect_rows(values[:, 0], judged)
+        suspect = suspect_rows(values[:, 0], judged, _LATER_FENCE)
     if aside.any() and method.refits:
         values = _scores(_refitted(method, only(block, mostly & ~aside)), block).values
     normal = judged & ~suspect

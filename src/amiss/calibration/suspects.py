@@ -7,11 +7,13 @@ import numpy as np
 
 from amiss.block import Block, Kind
 
-_FENCE = 2.0
 _LONG = 4
 _STRETCHES = 50
 _MOST_EPISODES = 3
 _FAR = 8.0
+_GAP = 1.5
+_MOST_ISOLATED = 0.02
+_ENOUGH_ROWS = 50_000
 
 
 def displaced_rows(block: Block) -> np.ndarray:
@@ -20,43 +22,59 @@ def displaced_rows(block: Block) -> np.ndarray:
     A method that is fitted on them learns them as a second normal state, and its scores then show nothing.
     """
     edges = np.linspace(0, len(block), min(_STRETCHES, max(1, len(block) // 8)) + 1).astype(int)
-    levels = np.array([np.median(block.values[start:stop], axis=0) for start, stop in pairwise(edges)])
+    stride = 1 + len(block) // _ENOUGH_ROWS
+    levels = np.array([np.median(block.values[start:stop:stride], axis=0) for start, stop in pairwise(edges)])
     gaps = np.abs(levels - np.median(levels, axis=0))
-    far = (gaps > _FAR * np.median(gaps, axis=0)) & (gaps > block.values.std(axis=0)) & (block.kinds == Kind.NUMBER)
+    far = (
+        (gaps > _FAR * np.median(gaps, axis=0))
+        & (gaps > block.values[::stride].std(axis=0))
+        & (block.kinds == Kind.NUMBER)
+    )
     episodes = (np.diff(far.astype(int), axis=0, prepend=0) > 0).sum(axis=0)
     displaced = far[:, (episodes <= _MOST_EPISODES) & (far.mean(axis=0) < 0.25)].any(axis=1)
-    displaced = _widened(displaced, 1)
+    displaced = widened(displaced, 1)
     return np.repeat(displaced & (displaced.mean() < 0.5), np.diff(edges))
 
 
-def suspect_rows(scores: np.ndarray, judged: np.ndarray) -> np.ndarray:
+def isolated_rows(block: Block) -> np.ndarray:
+    """Rows with one of the few values of a number that a clear gap parts from all the others: scattered spikes."""
+    isolated = np.zeros(len(block), bool)
+    sample = block.values[:: 1 + len(block) // _ENOUGH_ROWS]
+    middles = np.median(sample, axis=0)
+    sizes = np.sort(np.abs(sample - middles), axis=0)[-2 - int(_MOST_ISOLATED * len(sample)) :]
+    parted = (sizes[1:] > _GAP * sizes[:-1]) & (sizes[:-1] > 0) & (block.kinds == Kind.NUMBER)
+    for j in np.flatnonzero(parted.any(axis=0)):
+        isolated |= np.abs(block.values[:, j] - middles[j]) > _GAP * sizes[parted[:, j].argmax(), j]
+    return isolated & (isolated.mean() < 0.1)
+
+
+def suspect_rows(scores: np.ndarray, judged: np.ndarray, fence: float) -> np.ndarray:
     """Short stretches with an outlying peak, long ones with an outlying mean, and the rows beside them.
 
     Stretches are compared, not rows. So what happens in over a quarter of them is normal however rare its rows
     are, and nothing is assumed about the tail of the scores.
     """
     suspect, rows = np.zeros(len(scores), bool), np.flatnonzero(judged)
-    heights = scores[rows] - scores[rows].min()
-    heights = np.log1p(heights / (np.median(heights) or heights.mean() or 1))
+    heights = np.sqrt(scores[rows] - scores[rows].min())
     short = max(1, math.isqrt(len(rows)) // 3)
     for size, summary in ((short, np.maximum), (_LONG * short, np.add)):
         edges = np.linspace(0, len(rows), max(1, len(rows) // size) + 1).astype(int)
         sizes = np.diff(edges)
-        outlying = _outlying(summary.reduceat(heights, edges[:-1]) / (sizes if summary is np.add else 1))
+        outlying = _outlying(summary.reduceat(heights, edges[:-1]) / (sizes if summary is np.add else 1), fence)
         suspect[rows] |= np.repeat(outlying, sizes)
     # A fault starts before its scores rise, and they fall some time after it ends.
-    return _widened(suspect, short)
+    return widened(suspect, short)
 
 
-def _widened(marks: np.ndarray, reach: int) -> np.ndarray:
+def widened(marks: np.ndarray, reach: int) -> np.ndarray:
     before, at = np.r_[0, marks.cumsum()], np.arange(len(marks))
     return before[np.minimum(at + reach + 1, len(marks))] > before[np.maximum(at - reach, 0)]
 
 
-def _outlying(values: np.ndarray) -> np.ndarray:
+def _outlying(values: np.ndarray, fence: float) -> np.ndarray:
     """Beyond a Tukey fence, whose quartiles are taken again without what lay beyond the first."""
-    fence = np.inf
+    limit = np.inf
     for _ in range(2):
-        low, high = np.quantile(values[values <= fence], [0.25, 0.75])
-        fence = high + _FENCE * (high - low) + 1e-9
-    return values > fence
+        low, high = np.quantile(values[values <= limit], [0.25, 0.75])
+        limit = high + fence * (high - low) + 1e-9 * high
+    return values > limit

@@ -7,7 +7,9 @@ PERIODS = {"day": DAY, "week": 7 * DAY, "year": round(365.2425 * DAY)}
 
 _MOST_KNOTS = {"day": 288, "week": 7 * 96, "year": 52}
 _FEWEST_KNOTS = 3
+_FEWEST_TURNS = 1.9
 _BY_CHANCE = 0.01
+_LEAST_SHARE = 0.1
 
 
 def learn_cycles(values: np.ndarray, times: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -18,7 +20,7 @@ def learn_cycles(values: np.ndarray, times: np.ndarray, step: int) -> tuple[np.n
     cycles, profiles = [], [np.zeros((0, values.shape[1]))]
     for name, period in PERIODS.items():
         knots = min(round(period / step), _MOST_KNOTS[name]) if step else 0
-        if knots < _FEWEST_KNOTS or len(times) * step < 1.9 * period:
+        if knots < _FEWEST_KNOTS or np.ptp(times) < _FEWEST_TURNS * period:
             continue
         turn, knot = np.divmod(np.rint(times / period * knots).astype(np.int64), knots)
         cell = np.unique(turn, return_inverse=True)[1] * knots + knot
@@ -38,7 +40,7 @@ def _profile(values: np.ndarray, cell: np.ndarray, knots: int) -> np.ndarray:
     sums, counts = (np.bincount(cell[known], part, cells).reshape(-1, knots) for part in (values[known], None))
     seen = counts > 0
     turns = seen.sum() / max(seen.any(axis=0).sum(), 1)
-    if turns < 1.9:
+    if turns < _FEWEST_TURNS:
         return np.zeros(knots)
     means = sums / np.maximum(counts, 1) - sums.sum() / counts.sum()
     mean = (means * seen).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
@@ -49,4 +51,4 @@ def _profile(values: np.ndarray, cell: np.ndarray, knots: int) -> np.ndarray:
     real[0] = False
     # Some pass by chance, so a profile must also take away a part of the variance that matters.
     profile = np.fft.irfft(harmonics * real, knots)
-    return profile if profile.var() > 0.1 * values[known].var() else np.zeros(knots)
+    return profile if profile.var() > _LEAST_SHARE * values[known].var() else np.zeros(knots)

@@ -7,8 +7,7 @@ from amiss.kernels.series_scores import BLEND, BLENDED, CENTRE, GAIN, MEASURES, 
 from amiss.methods.series_auto.quantiles import normal_quantiles
 
 # A guard's limit lies this many times as far from its median as its 99th percentile does.
-# One that watches a single feature over many rows meets the most drift, and has the most room.
-_ROOM = {measures.JOLT: 0.8, measures.SPIKE: 2.0, measures.NOISE: 1.75, measures.WORST_STRAY: 1.75}
+_ROOM = {measures.JOLT: 0.8, measures.SPIKE: 0.75, measures.NOISE: 1.0, measures.WORST_STRAY: 1.1}
 _LEAST_SPREAD = 0.05
 _LEAST_SIZE = 0.02
 _SILENCE = 5.0
@@ -20,6 +19,9 @@ def learn_limits(normal: np.ndarray, numbers: np.ndarray, *, known_normal: bool)
     middle, high, highest = normal_quantiles(normal, [0.5, 0.9, 0.99], known_normal=known_normal)
     limits = np.zeros((3, MEASURES + 1))
     for guard, room in _ROOM.items():
+        if guard != measures.JOLT:
+            # The worst single feature meets the most drift, and the more so the heavier its tail already is.
+            room *= (highest[guard] + _LEAST_SPREAD) / (middle[guard] + _LEAST_SPREAD)
         limits[CENTRE, guard] = middle[guard]
         limits[GAIN, guard] = 1 / (room * (highest[guard] - middle[guard] + _LEAST_SPREAD))
     # Only numbers stray, so the mean over all features is that much smaller.
@@ -30,8 +32,10 @@ def learn_limits(normal: np.ndarray, numbers: np.ndarray, *, known_normal: bool)
     limits[WEIGHT, BLENDED] = np.array([1 - unrest, unrest, numbers.any()]) / (1 + numbers.any())
     middle, highest = normal_quantiles(blends_and_scores(normal, limits)[0], [0.5, 0.99], known_normal=known_normal)
     limits[CENTRE, BLEND], limits[GAIN, BLEND] = middle, 1 / (highest - middle + _LEAST_SPREAD)
-    # A silence is a fault for certain, so it must pass the limit at any likely rate.
-    limits[GAIN, measures.SILENCE] = max(_SILENCE, 3 * np.quantile(blends_and_scores(normal, limits)[1], 0.999))
+    # A silence is a fault for certain, so it must pass the limit at any likely rate, and without a reference
+    # also the fence that sets it aside.
+    rare = np.quantile(blends_and_scores(normal, limits)[1], 0.999)
+    limits[GAIN, measures.SILENCE] = max(_SILENCE, 2 * rare) * (1 if known_normal else 3)
     return limits
 
 

@@ -19,7 +19,7 @@ from amiss.threads import pieces
 
 _MEMORY = 250
 _MOST_FITTED_ROWS = 30_000
-_VALUES_PER_PIECE = 1 << 15
+_VALUES_PER_PIECE = 1 << 14
 
 
 class _Weighed(NamedTuple):
@@ -50,7 +50,7 @@ class SeriesAuto(Method):
 
     def learn(self, block: Block) -> None:
         self.__dict__.pop("_width", None)
-        self.steadying_: Steadying = self._whole.steadying_ if self._whole else Steadying.learn(block)
+        self.steadying_: Steadying = self._whole.steadying_ if self._whole else Steadying.learn(block, self.seed)
         block = only(block, spread_stretches(len(block), _MOST_FITTED_ROWS))
         starts, numbers = block.starts_given({}), self.steadying_.numbers
         rows, silent = np.zeros((2, len(block), -(-len(numbers) // LANES) * LANES), np.float32)
@@ -92,7 +92,8 @@ class SeriesAuto(Method):
         recent = state["recent"].astype(np.float32) if state else np.zeros((7, width), np.float32)
         if block.values.shape[1] != features or cells.shape != (4, features) or recent.shape != (7, width):
             raise ValueError("the rows or the state do not match the method")
-        planes = np.zeros((PLANES + 1, len(starts), width), np.float32)
+        planes = np.empty((PLANES + 1, len(starts), width), np.float32)
+        planes[SILENCE:] = 0  # steadying fills these two, but not their padding
         rows, evidence, measures = planes[PLANES], planes[:PLANES], np.empty((len(starts), MEASURES))
         if self.steadying_.apply(block, starts, cells, rows, evidence[SILENCE]):
             self.forecast_.mend(rows, starts, recent)

@@ -2,20 +2,40 @@
 
 import numpy as np
 
-LONGEST_WATCHED = 200
-"""A feature that is allowed more rows than this is not watched."""
+from amiss.block import Block
 
+# A feature that would be allowed more rows than this is not watched. It must be under the method's memory.
+_LONGEST_WATCHED = 200
 _MOST_FAULTY_RUNS = 0.005
 
 
-def resting_value(values: np.ndarray, repeated: np.ndarray) -> float:
-    """The end of its range at which a feature often stops, as a flow does at zero; or NaN. That is not being stuck."""
-    stops = values[1:][repeated[1:] & ~repeated[:-1]]
-    often = max(len(stops) / 2, _MOST_FAULTY_RUNS * np.count_nonzero(~repeated), 1)
-    return next((end for end in (values.min(), values.max()) if np.count_nonzero(stops == end) > often), np.nan)
+def allowed_gaps(block: Block) -> np.ndarray:
+    missing = np.zeros((1, block.values.shape[1]), bool) if block.missing is None else block.missing
+    return np.array([_most_in_a_row(column, block.known_normal) for column in missing.T])
 
 
-def most_in_a_row(silent: np.ndarray, *, known_normal: bool) -> float:
+def allowed_repeats(block: Block, numbers: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """2 × features: the most repeats, and the value (or NaN) at which a feature may rest for as long as it likes."""
+    repeated = (block.values[1:] == block.values[:-1]) & ~block.starts_given({})[1:, None]
+    if block.missing is not None:
+        repeated &= ~block.missing[1:]
+    allowed = np.tile([[np.inf], [np.nan]], len(numbers))
+    for j in np.flatnonzero(numbers):
+        values, repeats = block.values[1:, j], repeated[:, j].copy()
+        resting = _resting_value(values, repeats, ranges[:, j])
+        repeats[repeats] = values[repeats] != resting
+        allowed[:, j] = _most_in_a_row(repeats, block.known_normal), resting
+    return allowed
+
+
+def _resting_value(values: np.ndarray, repeats: np.ndarray, ends: np.ndarray) -> float:
+    """The end of its range at which a feature often stops, as a flow does at zero."""
+    stops = values[1:][repeats[1:] & ~repeats[:-1]]
+    often = max(len(stops) / 2, _MOST_FAULTY_RUNS * np.count_nonzero(~repeats), 1)
+    return next((end for end in ends if np.count_nonzero(stops == end) > often), np.nan)
+
+
+def _most_in_a_row(silent: np.ndarray, known_normal: bool) -> float:
     """Well over the longest normal run of `silent` rows.
 
     Without a reference, the few longest runs count only as long as each is within the limit set by the shorter.
@@ -28,9 +48,9 @@ def most_in_a_row(silent: np.ndarray, *, known_normal: bool) -> float:
     for length in lengths[trusted:]:
         if length < most:
             most = max(most, _allowance(length))
-    return float(most) if most <= LONGEST_WATCHED and 2 * lengths.max(initial=0) < len(silent) else np.inf
+    return most if most <= _LONGEST_WATCHED and 2 * lengths.max(initial=0) < len(silent) else np.inf
 
 
 def _allowance(longest: int) -> float:
     """A coarse reading of a slow signal has long runs, and their lengths vary far more than those of chance repeats."""
-    return longest * max(3, longest / 2)
+    return float(longest * max(3, longest / 2))

@@ -5,12 +5,14 @@ import numpy as np
 
 from amiss.block import Block, Kind
 from amiss.clock import usual_step
+from amiss.folds import sample_rows
 from amiss.kernels.steadying import CENTRE, GAIN, KNOTS, MOST_MISSING, MOST_REPEATS, PERIOD, RESTING, WANDERS, steady
 from amiss.methods.series_auto.cycles import learn_cycles
-from amiss.methods.series_auto.silences import most_in_a_row, resting_value
+from amiss.methods.series_auto.silences import allowed_gaps, allowed_repeats
 from amiss.methods.series_auto.wandering import wandering
 from amiss.saveable import Saveable
 
+_MOST_ROWS = 60_000
 # A switch or a category that changes counts as this much of a number's spread, however rarely it does so.
 _FLIP = 1 / 3
 _NONE_MISSING, _NO_TIMES = np.zeros((0, 0), bool), np.zeros(0, np.int64)
@@ -28,62 +30,44 @@ class Steadying(Saveable):
     numbers: np.ndarray
     """Which features are numbers that vary."""
     ranges: np.ndarray
-    """2 × features: the lowest and highest value, or none for a feature that wanders."""
+    """2 × features: the lowest and highest value, or infinite for a feature that wanders."""
 
     @classmethod
-    def learn(cls, block: Block) -> Self:
-        values, starts = np.asarray(block.values, np.float64), block.starts_given({})
-        missing = np.zeros(values.shape, bool) if block.missing is None else block.missing
+    def learn(cls, block: Block, seed: int) -> Self:
         origin, step = (0, 0) if block.times is None else (int(block.times[0]), usual_step(block.times))
-        times = np.arange(len(values)) if block.times is None else block.times - origin
-        spans = np.ptp(values, axis=0)
+        ranges = np.array([block.values.min(axis=0), block.values.max(axis=0)], np.float64)
+        spans = ranges[1] - ranges[0]
         numbers = (block.kinds == Kind.NUMBER) & (spans > 0)
 
-        levels = np.where(missing | ~numbers, np.nan, values)
+        rows = sample_rows(len(block), _MOST_ROWS, np.random.default_rng(seed))
+        sample, before = block[rows], block[np.maximum(rows - 1, 0)]
+        levels, times = _known(sample, numbers), _clock(sample, origin)
         cycles, profiles, rest = learn_cycles(levels, times, step)
         wanders = wandering(_held(levels), _held(rest))
         if wanders.any():
-            steps = np.diff(levels[:, wanders], axis=0, prepend=np.nan)
-            steps[starts] = np.nan
-            levels[:, wanders] = steps / np.maximum(np.diff(times, prepend=0) / (step or np.inf), 1)[:, None]
+            steps_taken = np.maximum((times - _clock(before, origin)) / max(step, 1), 1)
+            steps = (levels - _known(before, numbers)) / steps_taken[:, None]
+            steps[block.starts_given({})[rows]] = np.nan
+            levels = np.where(wanders, steps, levels)
             cycles, profiles, rest = learn_cycles(levels, times, step)
 
-        traits = np.zeros((6, values.shape[1]))
-        traits[WANDERS], traits[CENTRE] = wanders, values.mean(axis=0)
+        traits = np.zeros((6, len(spans)))
+        traits[WANDERS], traits[CENTRE] = wanders, sample.values.mean(axis=0)
         traits[GAIN] = np.divide(_FLIP, spans, out=np.ones(len(spans)), where=spans > 0)
-        for j in np.flatnonzero(numbers):
-            known = rest[~np.isnan(rest[:, j]), j]
-            if len(known):
-                # An exact counter or cycle leaves only rounding errors, which must not be taken for its spread.
-                least = max(1e-3 * np.abs(np.nan_to_num(np.diff(levels[:, j]))).mean(), 1e-9 * spans[j])
-                traits[CENTRE, j], traits[GAIN, j] = known.mean(), 1 / max(known.std(), least)
-        repeated = np.diff(values, axis=0, prepend=np.nan) == 0
-        repeated &= ~missing & ~starts[:, None]
-        traits[RESTING] = [resting_value(*column) for column in zip(values.T, repeated.T, strict=True)]
-        repeated &= values != traits[RESTING]
-        for row, silent in ((MOST_REPEATS, repeated), (MOST_MISSING, missing)):
-            traits[row] = [most_in_a_row(column, known_normal=block.known_normal) for column in silent.T]
-        traits[MOST_REPEATS, ~numbers] = np.inf
-        ranges = np.where(wanders, [[-np.inf], [np.inf]], [values.min(axis=0), values.max(axis=0)])
-        return cls(origin, step, cycles, profiles, traits, numbers, ranges)
+        for j in np.flatnonzero(~np.isnan(rest).all(axis=0)):
+            # An exact counter or cycle leaves only rounding errors, which must not be taken for its spread.
+            spread = max(np.nanstd(rest[:, j]), 1e-3 * np.nanstd(levels[:, j]), 1e-9 * spans[j])
+            traits[CENTRE, j], traits[GAIN, j] = np.nanmean(rest[:, j]), 1 / spread
+        traits[MOST_MISSING] = allowed_gaps(block)
+        traits[[MOST_REPEATS, RESTING]] = allowed_repeats(block, numbers, ranges)
+        return cls(origin, step, cycles, profiles, traits, numbers, np.where(wanders, [[-np.inf], [np.inf]], ranges))
 
     def apply(self, block: Block, starts: np.ndarray, recent: np.ndarray, rows: np.ndarray, silent: np.ndarray) -> int:
         """Fill `rows` and `silent`, and give the count of unknown values, which are NaN."""
         missing = _NONE_MISSING if block.missing is None else block.missing
         times = block.times - self.origin if self.step and block.times is not None else _NO_TIMES
-        return steady(
-            block.values,
-            missing,
-            starts,
-            times,
-            self.step,
-            self.cycles,
-            self.profiles,
-            self.traits,
-            recent,
-            rows,
-            silent,
-        )
+        learned = (self.step, self.cycles, self.profiles, self.traits)
+        return steady(block.values, missing, starts, times, *learned, recent, rows, silent)
 
     def watched(self, values: np.ndarray) -> np.ndarray:
         """The values at which a feature could be found stuck."""
@@ -93,16 +77,24 @@ class Steadying(Saveable):
         return (
             self.traits.shape == (6, features)
             and self.cycles.shape == (len(self.cycles), 2)
+            and self.cycles.dtype == np.int64
             and bool((self.cycles[:, PERIOD] > 0).all())
             and bool(((self.cycles[:, KNOTS] > 0) & (self.cycles[:, KNOTS] <= len(self.profiles))).all())
             and self.profiles.shape == (self.cycles[:, KNOTS].sum(), features)
         )
 
 
+def _known(block: Block, numbers: np.ndarray) -> np.ndarray:
+    """NaN for what is missing or not a number."""
+    return np.where(numbers if block.missing is None else numbers & ~block.missing, block.values.astype(float), np.nan)
+
+
+def _clock(block: Block, origin: int) -> np.ndarray:
+    return np.zeros(len(block), np.int64) if block.times is None else block.times - origin
+
+
 def _held(values: np.ndarray) -> np.ndarray:
     """Each NaN is replaced by the last value before it, or else the first after it, or else 0."""
     known = ~np.isnan(values)
-    if known.all():
-        return values
     latest = np.maximum.accumulate(np.where(known, np.arange(len(values))[:, None], known.argmax(axis=0)))
     return np.nan_to_num(np.take_along_axis(values, latest, axis=0))

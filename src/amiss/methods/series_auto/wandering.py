@@ -6,7 +6,7 @@ _FEWEST_ROWS = 64
 _SHARE_BETWEEN_EIGHTHS = 0.6
 _LEAST_MOVE = 0.4
 _STRAIGHT = 0.9
-_UNIT_ROOT = 30
+_UNIT_ROOT = 25
 
 
 def wandering(values: np.ndarray, without_cycles: np.ndarray) -> np.ndarray:
@@ -19,7 +19,8 @@ def wandering(values: np.ndarray, without_cycles: np.ndarray) -> np.ndarray:
     # One step to a new level, or one long fault, also puts the variance between the stretches.
     always_moving = np.median(np.abs(np.diff(means, axis=0)), axis=0) > _LEAST_MOVE * np.median(spreads, axis=0)
     drifts = always_moving & _mostly_between(values) & _mostly_between(without_cycles)
-    return counts_up | drifts | _on_a_line(means) | _walks_at_random(without_cycles)
+    trends = _on_a_line(means) & (means.std(axis=0) > _LEAST_MOVE * np.median(spreads, axis=0))
+    return counts_up | drifts | trends | _walks_at_random(without_cycles)
 
 
 def _mostly_between(values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,79 @@
+"""The kernels of the series default, against slow versions in NumPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from amiss.block import Block
+from amiss.kernels import forecasts, habits, series_scores
+from amiss.methods.series_auto import SeriesAuto
+from tests.methods.signals import noise
+
+
+def averaged(values, span, first):
+    means = [first]
+    for value in values:
+        means.append(means[-1] + 2 / (span + 1) * (value - means[-1]))
+    return np.array(means[1:])
+
+
+def line_between_powers_of_two(values):
+    fraction, exponent = np.frexp(values)
+    return (exponent + 2 * fraction - 2) * np.log(2)
+
+
+@pytest.fixture(scope="module", params=[3, 21])
+def weighed(request):
+    values = noise(700, request.param, 0.6) + noise(700, 1, 0.9, seed=1)
+    method = SeriesAuto().fit(values[:500])
+    values[600, 0] = 1e3
+    rows, evidence, measures, _ = method._weigh(Block.of(values[500:]), {})
+    own = np.s_[..., : request.param]
+    assert_allclose(rows[own], (values[500:] - values[:500].mean(axis=0)) / values[:500].std(axis=0), rtol=1e-5)
+    return method, rows[own].astype(float), evidence[own], measures, own
+
+
+def test_forecast_errors(weighed):
+    method, rows, evidence, measures, own = weighed
+    traits, weights = method.forecast_.traits[own], method.forecast_.weights[own]
+    before = np.clip(np.r_[rows[:1], rows[:-1]], -traits[forecasts.BOUND], traits[forecasts.BOUND])
+    errors = rows - before @ weights
+    bounded = np.clip(errors, -traits[forecasts.ERROR_BOUND], traits[forecasts.ERROR_BOUND])
+    white = bounded @ method.forecast_.whitening[own]
+    energy = averaged(bounded**2, 4, traits[forecasts.USUAL_ENERGY]) + traits[forecasts.LEAST_ENERGY]
+    unrest = (line_between_powers_of_two(energy) - traits[forecasts.UNREST_CENTRE]) * traits[forecasts.UNREST_GAIN]
+    lengths = np.sqrt((white**2).mean(axis=1))
+    slow = {
+        series_scores.SURPRISE: averaged(lengths, 40, method.forecast_.usual_surprise),
+        series_scores.UNREST: np.sqrt((unrest**2).mean(axis=1)),
+        series_scores.JOLT: (np.abs(errors) * traits[forecasts.ERROR_GAIN]).mean(axis=1),
+        series_scores.SPIKE: (np.abs(white) * traits[forecasts.WHITE_GAIN]).max(axis=1),
+        series_scores.NOISE: averaged(np.minimum(np.abs(white), 5), 20, traits[forecasts.USUAL_NOISE]).max(axis=1),
+    }
+    for measure, expected in slow.items():
+        assert_allclose(measures[:, measure], expected, rtol=1e-3)
+
+
+def test_strays(weighed):
+    method, rows, evidence, measures, own = weighed
+    traits, centres = method.habits_.traits[own], method.habits_.centres[own]
+    values = np.clip(rows, -traits[habits.BOUND], traits[habits.BOUND])
+    first = centres[np.abs(centres[:, 0] - values[0]).argmin(axis=0), :, np.arange(rows.shape[1])].T
+    level = np.r_[[first[1]], averaged(values[1:], 16, first[1])]
+    activity = np.r_[[first[2]], averaged(3 * np.abs(np.diff(values, axis=0)), 8, first[2])]
+    distances = np.linalg.norm(np.stack([values, level, activity], axis=1)[:, None] - centres, axis=2).min(axis=1)
+    strays = averaged(line_between_powers_of_two(1 + distances * traits[habits.GAIN]), 8, traits[habits.USUAL_STRAY])
+    assert_allclose(evidence[series_scores.STRAY], strays, rtol=1e-3)
+    assert_allclose(measures[:, series_scores.STRAY], strays.mean(axis=1), rtol=1e-3)
+    assert_allclose(measures[:, series_scores.WORST_STRAY], strays.max(axis=1), rtol=1e-3)
+
+
+def test_a_missing_value_becomes_its_conditional_mean(weighed):
+    method, rows, _, _, own = weighed
+    forecast, holed = method.forecast_, np.zeros((2, method.forecast_.weights.shape[1]), np.float32)
+    holed[own], holed[1, :2] = rows[:2], np.nan
+    forecast.mend(holed, np.array([True, False]), np.zeros((3, holed.shape[1]), np.float32))
+    whitening, forecasted = forecast.whitening[own].astype(float), rows[0] @ forecast.weights[own]
+    covariance = np.linalg.inv(whitening @ whitening.T)
+    expected = forecasted[:2] + covariance[:2, 2:] @ np.linalg.solve(covariance[2:, 2:], (rows[1] - forecasted)[2:])
+    assert_allclose(holed[1, :2], expected, atol=1e-3)
