@@ -30,10 +30,13 @@ def heaton_table(trial: data.Trial) -> list[np.ndarray]:
 
 def heaton() -> None:
     groups = heaton_table(data.kdd99())
-    method = amiss.Autoencoder(layers=(25, 3, 25), epochs=100, batch_size=32, patience=None).fit(groups[0])
-    errors = [method.reconstruction_errors(rows) for rows in groups]
-    print("RMSE: training {:.3f}, held-out normal {:.3f}, attacks {:.3f}".format(*(e.mean() ** 0.5 for e in errors)))
-    print(f"attacks above 99% of the normal rows' errors: {(errors[2] > np.quantile(errors[1], 0.99)).mean():.1%}")
+    for seed in range(3):
+        method = amiss.Autoencoder((25, 3, 25), epochs=100, batch_size=32, patience=None, seed=seed).fit(groups[0])
+        training, normal, attacks = map(method.reconstruction_errors, groups)
+        print(
+            f"RMSE: training {training.mean() ** 0.5:.3f}, held-out normal {normal.mean() ** 0.5:.3f}, "
+            f"attacks {attacks.mean() ** 0.5:.3f}; found at 1%: {(attacks > np.quantile(normal, 0.99)).mean():.1%}"
+        )
 
 
 def kdd99() -> None:

@@ -11,7 +11,7 @@ from amiss.saveable import Saveable
 # A channel whose quarters differ by this variance has half of its offset forgiven.
 _HALF_FORGIVEN = 0.003
 # A steady signal's average error varies so little that a short calibration would take any change for a fault.
-_LEAST_LASTING = 2.0
+_LEAST_LASTING = 2.5
 # For a squared level and a squared error: the limit as a multiple of the high values in training, and the least limit.
 _LEVEL_FACTOR, _LEAST_LEVEL = 4, 0.2
 _ERROR_FACTOR, _LEAST_ERROR = 4, 0.02
