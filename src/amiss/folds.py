@@ -30,12 +30,13 @@ def forward_folds(count: int) -> list[tuple[slice, slice]]:
     ]
 
 
-def without_copies(values: np.ndarray) -> np.ndarray:
+def without_copies(values: np.ndarray, popular_share: float = 0.05) -> np.ndarray:
     """Row numbers, leaving out repeats that would not recur in new data.
 
     A held-out copy of a fitted row looks perfectly normal, so a file with every row five times would
     calibrate to nothing. Repeats stay where they are the nature of the data: where the columns have so
-    few values that chance explains them, and (a limited number) where one row is far commoner than the rest.
+    few values that chance explains them, and where one row is far commoner than the rest:
+    its copies may amount to `popular_share` of the distinct rows.
     """
     first, row_kind = distinct_rows(values)
     if len(first) == len(values):
@@ -45,7 +46,7 @@ def without_copies(values: np.ndarray) -> np.ndarray:
     log_chance = np.zeros(len(repeated))
     for ordered, cells in zip(np.sort(values[first].T.copy(), axis=1), values[first[repeated]].T, strict=True):
         log_chance += np.log((ordered.searchsorted(cells, "right") - ordered.searchsorted(cells)) / len(first))
-    allowed = np.where(copies > 5 * np.median(copies), max(5, len(first) // 20), 1)
+    allowed = np.where(copies > 5 * np.median(copies), max(5, int(popular_share * len(first))), 1)
     allowed[repeated[log_chance + np.log(len(values)) > 0]] = len(values)
     order = np.argsort(row_kind, kind="stable")
     nth_copy = np.arange(len(values)) - np.repeat(np.cumsum(copies) - copies, copies)

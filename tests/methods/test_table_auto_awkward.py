@@ -30,8 +30,9 @@ def test_a_reference_with_every_row_five_times(gaussian):
     assert flags(gaussian(3000), np.repeat(gaussian(400), 5, axis=0)).mean() < 0.03
 
 
-def test_a_table_of_mostly_identical_rows(gaussian):
-    assert flags(np.r_[np.zeros((1600, 8)), gaussian(400)]).mean() < 0.002
+@pytest.mark.parametrize("others_at", [0, 10])
+def test_a_table_of_mostly_identical_rows(gaussian, others_at):
+    assert flags(np.r_[np.zeros((1600, 8)), others_at + gaussian(400)]).mean() < 0.002
 
 
 def test_a_typo_in_the_reference_does_not_disable_its_column(gaussian):
@@ -100,3 +101,15 @@ def test_a_combination_of_levels_that_was_never_seen(rng, rows):
     moved = model.scan(today.filter(pl.col("country") != "k0").with_columns(country=pl.lit("k0")))
     assert moved.rows["is_anomaly"].all()
     assert moved.top(1)["reason"][0].startswith(("city", "country"))
+
+
+@pytest.mark.xfail(reason="the reference vouches for anomalies that are commoner than the false-alarm rate")
+def test_anomalies_in_the_reference(gaussian):
+    reference = gaussian(2000)
+    reference[:40, 0] += 6
+    assert flags(with_first_column(gaussian(300), 6), reference).mean() > 0.9
+
+
+@pytest.mark.xfail(reason="scores do not depend on where a column's zero lies")
+def test_a_negative_value_in_a_positive_column(gaussian):
+    assert flags(with_first_column(100 * np.exp(gaussian(200)), -5), 100 * np.exp(gaussian(2000))).mean() > 0.9

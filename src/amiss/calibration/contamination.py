@@ -9,7 +9,7 @@ _STANDARD_ERRORS = 3.5
 _HIGH_RATIO = 2
 _JOINT_RATIO = 1.3
 _GAP_RATIO = 1.5
-# Under a Pareto tail of shape 1/3, rank × log(gap) passes this once in e^12 times.
+# Under a Pareto tail of shape 1/3, rank × log(gap ratio) passes this once in e^12 times.
 _GAP_STRENGTH = 4
 
 _FEWEST_ROWS = 15

@@ -14,6 +14,8 @@ from amiss.methods.table_auto.view import TableView
 from amiss.soft_scale import medians_and_spreads, scaled, softened, unsoftened
 
 _ROWS_FOR_BALANCING = 2000
+# Enough copies of a very common row stay for it to count as a population.
+_POPULAR_SHARE = 0.12
 # Core and guard are compared in steps from their 90th to their 99th percentiles. The guard starts this far
 # behind: with a reference, and without one, where the tails it learns from are less sure.
 _HANDICAP = {True: 2, False: 3}
@@ -32,21 +34,18 @@ class TableAuto(Method):
     def learn(self, block: Block) -> None:
         rng = np.random.default_rng(self.seed)
         values = block.values[sample_rows(len(block), self.most_rows, rng)]
-        values = values[rng.permutation(without_copies(values))].astype(np.float64, copy=False)
+        values = values[rng.permutation(without_copies(values, _POPULAR_SHARE))].astype(np.float64, copy=False)
         self.medians_, self.spreads_ = medians_and_spreads(values, block.kinds)
         plain = scaled(values, self.medians_, self.spreads_)
         self.bounds_ = np.stack([plain.min(axis=0), plain.max(axis=0)])
         if block.known_normal:
             self.soft_view_, self.plain_view_ = reference_views(plain, rng)
         else:
-            self.soft_view_, self.plain_view_ = (
-                trimmed_view(plain, block.kinds == Kind.NUMBER, rng),
-                TableView.empty(plain.shape[1]),
-            )
+            self.soft_view_ = trimmed_view(plain, block.kinds == Kind.NUMBER, rng)
+            self.plain_view_ = TableView.empty(plain.shape[1])
         self.guard_ = ColumnGuard.learn(plain, block.sources)
-        self.guard_gain_, self.guard_shift_ = _balance(
-            *_parts(values[:_ROWS_FOR_BALANCING], self._arrays_with(1, 0)), _HANDICAP[block.known_normal]
-        )
+        core, guard = _parts(values[:_ROWS_FOR_BALANCING], self._arrays_with(1, 0))
+        self.guard_gain_, self.guard_shift_ = _balance(core, guard, _HANDICAP[block.known_normal])
         self._arrays = self._arrays_with(self.guard_gain_, self.guard_shift_)
 
     @cached_property
