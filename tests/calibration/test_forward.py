@@ -8,7 +8,7 @@ from amiss.block import Block
 from amiss.calibration.forward import DRIFT_MARGIN
 from amiss.forward_folds import only, spread_stretches
 from amiss.samples import correlation_break
-from tests.methods.signals import flags, noise, scan_after
+from tests.methods.signals import flags, hourly, noise, scan_after
 
 
 @pytest.mark.parametrize("reference", [4000, None])
@@ -65,6 +65,13 @@ def test_twenty_rows_are_enough_to_run(options, reference):
     found = scan_after(noise(20 + (reference or 0), 3), reference, **options)
     assert found.rows["p_value"].is_between(0, 1).all()
     assert found.rows.filter("is_anomaly", ~pl.col("warming_up")).height <= 1
+
+
+def test_rows_that_run_backwards_are_scanned_but_are_no_reference():
+    backwards = hourly(noise(200, 2)).reverse()
+    assert not flags(scan_after(backwards, None)).any()
+    with pytest.raises(amiss.AmissError, match="Sort the rows by time"):
+        amiss.fit(backwards, time="time")
 
 
 def test_no_run_of_kept_rows_bridges_a_hole():

@@ -34,7 +34,7 @@ def weighed(request):
 
 
 def test_forecast_errors(weighed):
-    method, rows, evidence, measures, own = weighed
+    method, rows, _, measures, own = weighed
     traits, weights = method.forecast_.traits[own], method.forecast_.weights[own]
     before = np.clip(np.r_[rows[:1], rows[:-1]], -traits[forecasts.BOUND], traits[forecasts.BOUND])
     errors = rows - before @ weights
@@ -66,6 +66,7 @@ def test_strays(weighed):
     assert_allclose(evidence[series_scores.STRAY], strays, rtol=1e-3)
     assert_allclose(measures[:, series_scores.STRAY], strays.mean(axis=1), rtol=1e-3)
     assert_allclose(measures[:, series_scores.WORST_STRAY], strays.max(axis=1), rtol=1e-3)
+    assert_allclose(measures[:, series_scores.SHIFT], np.abs(level * traits[habits.SHIFT_GAIN]).max(axis=1), rtol=1e-3)
 
 
 def test_a_missing_value_becomes_its_conditional_mean(weighed):

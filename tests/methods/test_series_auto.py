@@ -35,6 +35,7 @@ CLEAN = {
     "counts": lambda: np.random.default_rng(0).poisson(2, (ROWS, 3)).astype(float),
     "skewed": lambda: np.exp(noise(ROWS, 3)),
     "a weekly cycle": lambda: hourly(shop(ROWS)),
+    "an exact cycle": lambda: hourly(np.sin(ROW * np.pi / 12)),
     "on and off": on_and_off,
     "a flow that rests at zero": lambda: np.maximum(noise(ROWS, 2, 0.9), 0),
     "scattered gaps": lambda: np.where(np.random.default_rng(0).random((ROWS, 4)) < 0.03, np.nan, related(4)),
@@ -44,7 +45,7 @@ CLEAN = {
 FAULTS = {
     "a shift in one of 20": (lambda: noise(ROWS, 20), lambda x: x + 5),
     "a shift in one of 100": (lambda: noise(ROWS, 100), lambda x: x + 5),
-    "a shift in a slow channel": (lambda: noise(ROWS, 20, 0.8), lambda x: x + 5),
+    "a shift in a slow channel": (lambda: noise(ROWS, 20, 0.9), lambda x: x + 5),
     "a shift in the only channel": (lambda: noise(ROWS, 1, 0.5), lambda x: x + 5),
     "more noise": (lambda: noise(ROWS, 20), lambda x: 3 * x),
     "a broken relation": (related, lambda x: np.random.default_rng(1).permutation(x)),

@@ -21,7 +21,7 @@ _MARGIN_WITHIN = 1.2
 # Neighbouring scores are alike, so a few of them show too little of their spread. With this few the margin doubles.
 _FEW_SCORES = 20
 # In interquartile ranges. A fault that was set aside stands out far more than it did; a long tail only somewhat more.
-_FIRST_FENCE, _LATER_FENCE = 1.75, 2.5
+_FIRST_FENCE, _LATER_FENCE = 1.75, 3.0
 _ROUNDS = 3
 _SPIKE_REACH = 15
 _STRETCHES = 12
@@ -38,7 +38,7 @@ class _Scores(NamedTuple):
 def calibrate_forward(method: Method, block: Block, rng: np.random.Generator) -> Calibrated:
     method, normal = (_on_later_rows if block.known_normal else _on_unsuspected_rows)(method, block)
     if not len(normal):
-        raise AmissError("The series is too short to set a limit on. Give more rows in a run, or lower the window.")
+        raise AmissError("No row has enough rows before it. Sort the rows by time, give more, or lower the window.")
     margin = (DRIFT_MARGIN if block.known_normal else _MARGIN_WITHIN) * (1 + _FEW_SCORES / len(normal))
     middle = np.median(normal, axis=0)
     return Calibrated(method, *(Calibration.of(scores) for scores in (middle + margin * (normal - middle)).T))
@@ -78,8 +78,7 @@ def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarr
     aside = isolated | displaced_rows(block)
     method.fit(only(block, ~aside if method.refits else mostly & ~aside))
     values, judged = _scores(method, block)
-    if not judged.any():
-        return method, values[judged]
+    judged |= not judged.any()
     undisturbed = judged & ~widened(isolated, min(method.memory, _SPIKE_REACH))
     judged = undisturbed if 4 * undisturbed.sum() > judged.sum() else judged
     suspect = suspect_rows(values[:, 0], judged, _FIRST_FENCE)

@@ -6,11 +6,12 @@ from amiss.kernels.compiling import kernel
 from amiss.kernels.lane_arithmetic import square_root
 from amiss.kernels.lane_operators import rough_log, size, smaller, within
 from amiss.kernels.lanes import LANES, if_less, load, repeat, store
+from amiss.kernels.series_scores import SHIFT, STRAY
 
 # A feature's state, and after it the last row of `recent`.
 VALUE, LEVEL, ACTIVITY, MEAN_STRAY = range(4)
 # The rows of `traits`.
-BOUND, GAIN, USUAL_STRAY = range(3)
+BOUND, GAIN, USUAL_STRAY, SHIFT_GAIN = range(4)
 
 _LEVEL_WEIGHT = 2 / (16 + 1)
 _SHORT_WEIGHT = 2 / (8 + 1)
@@ -25,14 +26,14 @@ def stray(
     centres: np.ndarray,
     traits: np.ndarray,
     recent: np.ndarray,
-    strays: np.ndarray,
+    evidence: np.ndarray,
     states: np.ndarray,
 ) -> None:
-    """Fill `strays`, and `states` (rows × 3 × features) unless it is empty. `recent` is updated.
+    """Fill two planes of `evidence`, and `states` (rows × 3 × features) unless it is empty. `recent` is updated.
 
     After a start, a feature takes the level and activity of the centre nearest to its value.
     """
-    groups = rows.shape[1] // LANES
+    groups, plane = rows.shape[1] // LANES, rows.size // LANES
     for g in range(groups):
         previous, level = load(recent, VALUE * groups + g), load(recent, LEVEL * groups + g)
         activity, mean = load(recent, ACTIVITY * groups + g), load(recent, MEAN_STRAY * groups + g)
@@ -56,7 +57,8 @@ def stray(
                 nearest = smaller(a * a + b * b + c * c, nearest)
             far = rough_log(square_root(nearest) * load(traits, GAIN * groups + g) + 1.0)
             mean = mean + (far + _TINY - mean) * _SHORT_WEIGHT
-            store(strays, i * groups + g, mean)
+            store(evidence, STRAY * plane + i * groups + g, mean)
+            store(evidence, SHIFT * plane + i * groups + g, size(level) * load(traits, SHIFT_GAIN * groups + g))
             if len(states):
                 store(states, (3 * i + VALUE) * groups + g, value)
                 store(states, (3 * i + LEVEL) * groups + g, level)

@@ -7,10 +7,10 @@ from amiss.kernels.lane_operators import larger, largest_across, sum_across
 from amiss.kernels.lanes import LANES, load, repeat
 
 # The planes of `evidence` (each rows × features) and the measures made of them. Two come of `STRAY`.
-SURPRISE, UNREST, STRAY, JOLT, SPIKE, NOISE, SILENCE, WORST_STRAY = range(8)
-PLANES, MEASURES = 7, 8
+SURPRISE, UNREST, STRAY, JOLT, SPIKE, NOISE, SHIFT, SILENCE, WORST_STRAY = range(9)
+PLANES, MEASURES = 8, 9
 BLENDED = (SURPRISE, UNREST, STRAY)
-GUARDS = (JOLT, SPIKE, NOISE, SILENCE, WORST_STRAY)
+"""These are blended. Each of the measures after them is a guard, which can raise an alarm alone."""
 # The rows of `limits`, which has a column for each measure and a last for the blend.
 CENTRE, GAIN, WEIGHT = range(3)
 BLEND = MEASURES
@@ -19,6 +19,7 @@ LEAST_RATIO = 0.05
 """Added to each blended measure, so that a zero in one does not silence the others."""
 _SURPRISE_WEIGHT = 2 / (40 + 1)
 _STEEPNESS = 8.0
+_NEGLIGIBLE = 0.01
 
 
 @kernel
@@ -28,7 +29,7 @@ def measure(
     """Fill `measures`. `surprise` is a running mean: it is `usual` at a start, and its last value is given back."""
     groups, plane = evidence.shape[2] // LANES, evidence.size // PLANES // LANES
     for i in range(len(measures)):
-        white = unrest = strays = jolt = spike = noise = silence = worst = repeat(0, evidence)
+        white = unrest = strays = jolt = spike = noise = shift = silence = worst = repeat(0, evidence)
         for at in range(i * groups, (i + 1) * groups):
             white = white + load(evidence, SURPRISE * plane + at) * load(evidence, SURPRISE * plane + at)
             unrest = unrest + load(evidence, UNREST * plane + at) * load(evidence, UNREST * plane + at)
@@ -37,6 +38,7 @@ def measure(
             worst = larger(worst, load(evidence, STRAY * plane + at))
             spike = larger(spike, load(evidence, SPIKE * plane + at))
             noise = larger(noise, load(evidence, NOISE * plane + at))
+            shift = larger(shift, load(evidence, SHIFT * plane + at))
             silence = larger(silence, load(evidence, SILENCE * plane + at))
         surprise = usual if starts[i] else surprise
         surprise += _SURPRISE_WEIGHT * (np.sqrt(sum_across(white) / features) + 1e-12 - surprise)
@@ -46,6 +48,7 @@ def measure(
         measures[i, JOLT] = sum_across(jolt) / features
         measures[i, SPIKE] = largest_across(spike)
         measures[i, NOISE] = largest_across(noise)
+        measures[i, SHIFT] = largest_across(shift)
         measures[i, SILENCE] = largest_across(silence)
         measures[i, WORST_STRAY] = largest_across(worst)
     return surprise
@@ -64,4 +67,6 @@ def fuse(measures: np.ndarray, limits: np.ndarray, blends: np.ndarray, scores: n
             guard = (measures[i, m] - limits[CENTRE, m]) * limits[GAIN, m]
             # Below its limit a guard falls away quickly, and leaves the ranking to the blend.
             excess = max(excess, min(guard, 1 + _STEEPNESS * (guard - 1)))
+        # An exact signal varies only by rounding errors, which must not be ranked.
+        excess -= min(max(excess, -_NEGLIGIBLE), _NEGLIGIBLE)
         scores[i] = 1 + excess if excess > 0 else 1 / (1 - excess)

@@ -24,7 +24,7 @@ def lagged_moments(values: np.ndarray, ages: np.ndarray, rows: np.ndarray, order
     """The mean of the outer products of `lagged` rows. Its top left corner serves any lower order."""
     size = max(256, _VALUES_PER_PIECE // (values.shape[1] * (order + 1)))
     designs = (lagged(values, ages, rows[at], order) for at in pieces(len(rows), size))
-    return sum(design.T @ design for design in designs) / len(rows)
+    return np.asarray(sum(design.T @ design for design in designs)) / len(rows)
 
 
 def whitening(covariance: np.ndarray, floors: np.ndarray | float, shrinkage: float) -> np.ndarray:

@@ -4,8 +4,10 @@ from typing import Self
 import numpy as np
 
 from amiss.folds import sample_rows
-from amiss.kernels.habits import BOUND, GAIN, USUAL_STRAY, stray
+from amiss.kernels.habits import BOUND, GAIN, SHIFT_GAIN, USUAL_STRAY, stray
+from amiss.kernels.series_scores import PLANES
 from amiss.methods.series_auto.forecast import reach
+from amiss.methods.series_auto.wandering import slow_share
 from amiss.saveable import Saveable
 
 _CENTRES = 32
@@ -28,11 +30,12 @@ class Habits(Saveable):
     @classmethod
     def learn(cls, rows: np.ndarray, starts: np.ndarray, numbers: np.ndarray, rng: np.random.Generator) -> Self:
         features, width = len(numbers), rows.shape[1]
-        traits = np.zeros((3, width), np.float32)
+        traits = np.zeros((4, width), np.float32)
         traits[BOUND] = reach(rows)
         states = np.empty((len(rows), 3, width), np.float32)
+        unused = np.empty((PLANES, *rows.shape), np.float32)
         first_guesses = np.stack([rows, rows, np.zeros_like(rows)], axis=1)[:: -(-len(rows) // _CENTRES)].copy()
-        stray(rows, starts, first_guesses, traits, np.zeros((4, width), np.float32), np.empty_like(rows), states)
+        stray(rows, starts, first_guesses, traits, np.zeros((4, width), np.float32), unused, states)
         sample = states[sample_rows(len(rows), _STATES_SAMPLED, rng), :, :features]
         centres = np.zeros((max(1, min(_CENTRES, len(sample) // 4)), 3, width), np.float32)
         squared, chosen = np.full((len(sample), features), np.inf), np.full(features, len(sample) // 2)
@@ -43,11 +46,17 @@ class Habits(Saveable):
             chosen = (squared * rng.random((len(sample), 1)) ** 4).argmax(axis=0)
         gains = numbers / (np.sqrt(squared.mean(axis=0)) + _LEAST_DISTANCE)
         traits[GAIN, :features], traits[USUAL_STRAY, :features] = gains, np.log1p(np.sqrt(squared) * gains).mean(axis=0)
+        # The slower a feature moves, the less these rows say of how far its level can go.
+        traits[SHIFT_GAIN, :features] = numbers * np.sqrt(1 - slow_share(rows[:, :features]))
         return cls(centres, traits)
 
-    def weigh(self, rows: np.ndarray, starts: np.ndarray, recent: np.ndarray, strays: np.ndarray) -> None:
-        stray(rows, starts, self.centres, self.traits, recent, strays, _NO_STATES)
+    def weigh(self, rows: np.ndarray, starts: np.ndarray, recent: np.ndarray, evidence: np.ndarray) -> None:
+        stray(rows, starts, self.centres, self.traits, recent, evidence, _NO_STATES)
 
     def fits(self, width: int) -> bool:
         singles = self.centres.dtype == self.traits.dtype == np.float32
-        return singles and len(self.centres) > 0 and self.centres.shape[1:] == self.traits.shape == (3, width)
+        return (
+            singles
+            and len(self.centres) > 0
+            and (self.centres.shape[1:], self.traits.shape) == ((3, width), (4, width))
+        )

@@ -7,7 +7,7 @@ from amiss.kernels.series_scores import BLEND, BLENDED, CENTRE, GAIN, MEASURES, 
 from amiss.methods.series_auto.quantiles import normal_quantiles
 
 # A guard's limit lies this many times as far from its median as its 99th percentile does.
-_ROOM = {measures.JOLT: 0.8, measures.SPIKE: 0.75, measures.NOISE: 1.0, measures.WORST_STRAY: 1.1}
+_ROOM = {measures.JOLT: 0.8, measures.SPIKE: 0.75, measures.NOISE: 1.0, measures.SHIFT: 1.2, measures.WORST_STRAY: 1.1}
 _LEAST_SPREAD = 0.05
 _LEAST_SIZE = 0.02
 _SILENCE = 5.0

@@ -6,7 +6,7 @@ import numpy as np
 from amiss.block import Block
 from amiss.forward_folds import forward_folds, only, spread_stretches, with_lead_in
 from amiss.kernels.lanes import LANES
-from amiss.kernels.series_scores import MEASURES, PLANES, SILENCE, STRAY, measure
+from amiss.kernels.series_scores import MEASURES, PLANES, SILENCE, measure
 from amiss.kernels.steadying import GAIN, LARGEST, PERIOD, WANDERS
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.series_auto.blame import at_fault, contributions
@@ -98,7 +98,7 @@ class SeriesAuto(Method):
         if self.steadying_.apply(block, starts, cells, rows, evidence[SILENCE]):
             self.forecast_.mend(rows, starts, recent)
         self.forecast_.weigh(rows, starts, recent, evidence)
-        self.habits_.weigh(rows, starts, recent[3:], evidence[STRAY])
+        self.habits_.weigh(rows, starts, recent[3:], evidence)
         surprise = state["surprise"].item() if state else 0.0
         surprise = measure(evidence, starts, features, self.forecast_.usual_surprise, surprise, measures)
         return _Weighed(rows, evidence, measures, {"cells": cells, "recent": recent, "surprise": np.array([surprise])})

@@ -3,7 +3,7 @@
 import numpy as np
 
 _FEWEST_ROWS = 64
-_SHARE_BETWEEN_EIGHTHS = 0.6
+_MOSTLY_SLOW = 0.6
 _LEAST_MOVE = 0.4
 _STRAIGHT = 0.9
 _UNIT_ROOT = 25
@@ -18,14 +18,15 @@ def wandering(values: np.ndarray, without_cycles: np.ndarray) -> np.ndarray:
     means, spreads = (np.array([summary(part, axis=0) for part in parts]) for summary in (np.mean, np.std))
     # One step to a new level, or one long fault, also puts the variance between the stretches.
     always_moving = np.median(np.abs(np.diff(means, axis=0)), axis=0) > _LEAST_MOVE * np.median(spreads, axis=0)
-    drifts = always_moving & _mostly_between(values) & _mostly_between(without_cycles)
+    drifts = always_moving & (np.minimum(slow_share(values), slow_share(without_cycles)) > _MOSTLY_SLOW)
     trends = _on_a_line(means) & (means.std(axis=0) > _LEAST_MOVE * np.median(spreads, axis=0))
     return counts_up | drifts | trends | _walks_at_random(without_cycles)
 
 
-def _mostly_between(values: np.ndarray) -> np.ndarray:
-    between = np.var([part.mean(axis=0) for part in np.array_split(values, 8)], axis=0)
-    return between > _SHARE_BETWEEN_EIGHTHS * values.var(axis=0)
+def slow_share(values: np.ndarray) -> np.ndarray:
+    """The share of each column's variance that lies between the eighths of the series."""
+    between = np.var([part.mean(axis=0) for part in np.array_split(values, min(8, len(values)))], axis=0)
+    return np.minimum(between / np.maximum(values.var(axis=0), 1e-30), 1)
 
 
 def _on_a_line(means: np.ndarray) -> np.ndarray:
