@@ -3,9 +3,11 @@
 import json
 import sys
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import polars as pl
+from scipy.signal import lfilter
 from sklearn.metrics import average_precision_score
 
 import amiss
@@ -56,7 +58,25 @@ def figures(name: str, method: str = "auto") -> dict[str, float]:
     return result
 
 
+def planted(method: str = "auto") -> dict[str, float]:
+    """The share of spoilt rows that are flagged, over five seeds. The first 2,000 of 3,000 rows are the reference."""
+    row, lasting, single = np.arange(3000)[:, None], np.arange(2300, 2600), np.arange(2110, 3000, 100)
+    on_and_off = [40, 0, 0] * (row // 60 % 2)
+    cases = {f"+5 in 1 of 20, persistence {p}": (20, p, 0, lasting, 5) for p in (0, 0.9, 0.95, 0.98)}
+    cases |= {f"+6 for a row in 1 of {count}": (count, 0, 0, single, 6) for count in (1, 5, 20)}
+    cases |= {"+6 on an on/off machine": (3, 0, on_and_off, lasting, 6), "for a row": (3, 0, on_and_off, single, 6)}
+    cases |= {"+5 on a trend": (2, 0, 0.01 * row, lasting, 5)}
+    shares = dict.fromkeys(cases, 0.0)
+    for (name, (count, persistence, signal, rows, size)), seed in product(cases.items(), range(5)):
+        steps = np.random.default_rng(seed).normal(0, np.sqrt(1 - persistence**2), (3300, count))
+        values = signal + lfilter([1], [1, -persistence], steps, axis=0)[300:]
+        values[rows, 0] += size
+        found = amiss.scan(values[2000:], reference=values[:2000], method=method, time=True)
+        shares[name] += found.rows["is_anomaly"].to_numpy()[rows - 2000].mean() / 5
+    return shares
+
+
 if __name__ == "__main__":
-    for name in sys.argv[2:] or SETS:
-        measured = figures(name, *sys.argv[1:2])
+    for name in sys.argv[2:] or (*SETS, "planted"):
+        measured = planted(*sys.argv[1:2]) if name == "planted" else figures(name, *sys.argv[1:2])
         print(f"{name:9}", ", ".join(f"{figure} {value:.3f}" for figure, value in measured.items()), flush=True)
