@@ -21,15 +21,6 @@ def shuffled_folds(count: int, folds: int, rng: np.random.Generator) -> Iterator
         yield np.flatnonzero(fold != held), np.flatnonzero(fold == held)
 
 
-def forward_folds(count: int) -> list[tuple[slice, slice]]:
-    """For a series: fit on the first half and hold out the next quarter, then the same a quarter later."""
-    half, three_quarters = count // 2, 3 * count // 4
-    return [
-        (slice(0, half), slice(half, three_quarters)),
-        (slice(0, three_quarters), slice(three_quarters, count)),
-    ]
-
-
 def without_copies(values: np.ndarray, popular_share: float = 0.05) -> np.ndarray:
     """Row numbers, leaving out repeats that would not recur in new data.
 

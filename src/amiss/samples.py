@@ -69,6 +69,7 @@ def write_samples(folder: Path) -> dict[str, Path]:
     tables = {
         "orders.csv": faulty_orders(),
         "normal-orders.csv": normal_orders(),
+        "labelled-orders.csv": faulty_orders().with_columns(is_fault=pl.int_range(pl.len()).is_in(list(ORDER_FAULTS))),
         "sensors.csv": correlation_break(),
         "normal-sensors.csv": correlation_break()[:2000],
     }

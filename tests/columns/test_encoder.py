@@ -63,6 +63,7 @@ def test_scaling(scale, expected):
         ("amount", None, "amount missing, and never was"),
         ("region", None, "region missing, and never was"),
         ("amount", np.inf, "amount infinite, and never was"),
+        ("amount", -5.0, "amount -5, never negative before"),
         ("tax", 0.01, "tax 0.01, was constant at 0.001"),
     ],
 )

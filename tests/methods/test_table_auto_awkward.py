@@ -103,13 +103,14 @@ def test_a_combination_of_levels_that_was_never_seen(rng, rows):
     assert moved.top(1)["reason"][0].startswith(("city", "country"))
 
 
-@pytest.mark.xfail(reason="the reference vouches for anomalies that are commoner than the false-alarm rate")
+@pytest.mark.xfail(
+    strict=True, reason="the reference vouches for anomalies that are commoner than the false-alarm rate"
+)
 def test_anomalies_in_the_reference(gaussian):
     reference = gaussian(2000)
     reference[:40, 0] += 6
     assert flags(with_first_column(gaussian(300), 6), reference).mean() > 0.9
 
 
-@pytest.mark.xfail(reason="scores do not depend on where a column's zero lies")
 def test_a_negative_value_in_a_positive_column(gaussian):
     assert flags(with_first_column(100 * np.exp(gaussian(200)), -5), 100 * np.exp(gaussian(2000))).mean() > 0.9

@@ -16,17 +16,27 @@ def calibrate_on_held_out(method: Method, block: Block, rng: np.random.Generator
     distinct = without_copies(block.values)
     spare = len(distinct) - (method.most_rows or len(distinct))
     if not method.refits or spare >= ENOUGH_SCORES // 2:
-        held = max(spare, min(len(distinct) // _FOLDS, ENOUGH_SCORES))
+        held = max(1, spare, min(len(distinct) // _FOLDS, ENOUGH_SCORES))
         held_rows, fit_rows = np.split(rng.permutation(distinct), [held])
-        method.fit(block[np.sort(fit_rows)])
-        return Calibrated(method, Calibration.of(method.anomaly_score(block[held_rows])))
+        return _calibrated(method, [_held_out(method.fit(block[np.sort(fit_rows)]), block[held_rows])])
     method.fit(block)
-    scores: list[np.ndarray] = []
+    folds: list[np.ndarray] = []
     with progress.task("Calibrating", _FOLDS) as advance:
         for fit_rows, held_rows in shuffled_folds(len(distinct), _FOLDS, rng):
             refitted = method.for_refit(len(fit_rows)).fit(block[distinct[fit_rows]])
-            scores.append(refitted.anomaly_score(block[distinct[held_rows]]))
+            folds.append(_held_out(refitted, block[distinct[held_rows]]))
             advance(1)
-            if sum(map(len, scores)) >= ENOUGH_SCORES:
+            if sum(map(len, folds)) >= ENOUGH_SCORES:
                 break
-    return Calibrated(method, Calibration.of(np.concatenate(scores)))
+    return _calibrated(method, folds)
+
+
+def _held_out(fitted: Method, block: Block) -> np.ndarray:
+    """Each row's score and error."""
+    scores = fitted.anomaly_score(block)
+    return np.column_stack([scores, fitted.errors(block) if fitted.reconstructs else scores])
+
+
+def _calibrated(method: Method, folds: list[np.ndarray]) -> Calibrated:
+    scores, errors = np.concatenate(folds).T
+    return Calibrated(method, Calibration.of(scores), held_out_error=float(errors.mean()))

@@ -98,3 +98,5 @@ class Calibrated(NamedTuple):
     calibration: Calibration
     warning: Calibration | None = None
     """For the second score of a method that forecasts."""
+    held_out_error: float | None = None
+    """The mean of `Method.errors` over normal rows that were not fitted, where there are any."""

@@ -1,4 +1,4 @@
-"""Evidence that no distance can weigh: a new level, a first missing cell, a constant that moves."""
+"""Evidence that no distance can weigh: a new level, a first missing cell, a constant that moves, a first negative."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,6 +13,7 @@ from amiss.saveable import Saveable
 # What never happened, where nothing like it did either, counts as having happened this often.
 _NEVER = 0.01
 _COMMON = 0.05
+_SHORT = 5
 
 
 @dataclass
@@ -38,9 +39,11 @@ class Surprises(Saveable):
         firsts[UNSEEN] = counts.firsts[UNSEEN]
         others = np.maximum(firsts - own, 0)
         new &= others <= _COMMON * rows
+        # Within a short table, something that happens only once is no rarity.
+        never = _NEVER if known_normal else max(_NEVER / 2, _SHORT / rows)
         floors = np.full(new.shape, -np.inf)
         for count in np.unique(others[new]):
-            floors[new & (others == count)] = np.nextafter(calibration.limit((count + _NEVER) / rows), np.inf)
+            floors[new & (others == count)] = np.nextafter(calibration.limit((count + never) / rows), np.inf)
         happened = np.where(new, others, 0) / rows
         pooled = np.arange(len(new)) != UNSEEN
         happened[pooled] /= np.maximum(new[pooled].sum(axis=1, keepdims=True), 1)

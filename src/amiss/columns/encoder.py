@@ -24,7 +24,7 @@ class Encoder(Saveable):
     """Where each column's features start, then their total."""
     kinds: np.ndarray
     numbers: np.ndarray
-    """4 × columns: centre, scale, median, and the largest size that a feature may have."""
+    """5 × columns: centre, scale, median, the largest size of a feature, and 0 (or −inf) if never negative."""
     tame: np.ndarray
     """2 × columns: the range of the training values that were not wild."""
     wild: np.ndarray
@@ -50,7 +50,7 @@ class Encoder(Saveable):
         columns, entries = len(self.wild), np.diff(self.first_entry)
         widths = np.diff(self.first_feature)
         sound = (
-            self.numbers.shape == (4, columns)
+            self.numbers.shape == (5, columns)
             and len(widths) == len(entries) == columns
             and self.first_feature[0] == self.first_entry[0] == 0
             and self.first_feature[-1] == len(self.kinds)

@@ -11,7 +11,17 @@ from amiss.columns.encoder import Encoder
 from amiss.columns.numbers import learn_number
 from amiss.columns.recording import Recording, as_slice
 from amiss.columns.schema import Column
-from amiss.kernels.encoding import FIRST_LEVEL, INFINITE, MISSING, MISSING_ENTRY, MOVED, UNKNOWN_ENTRY, UNSEEN
+from amiss.kernels.encoding import (
+    FIRST_LEVEL,
+    INFINITE,
+    MISSING,
+    MISSING_ENTRY,
+    MOVED,
+    NEGATIVE,
+    ODDITIES,
+    UNKNOWN_ENTRY,
+    UNSEEN,
+)
 from amiss.settings import Settings
 from amiss.threads import in_parallel
 
@@ -31,7 +41,7 @@ class OddityCounts(NamedTuple):
 
 class _Learned(NamedTuple):
     kinds: list[Kind]
-    numbers: tuple[float, float, float, float]
+    numbers: tuple[float, ...]
     tame: tuple[float, float]
     wild: int
     levels: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -81,13 +91,15 @@ def _number(cells: np.ndarray, scale: str, known_normal: bool) -> _Learned:
     if code.kind == Kind.CONSTANT and scale != "none":
         # A constant has no spread to measure a move by, so any move at all counts as one step.
         numbers = (code.centre, max(np.spacing(abs(code.centre)), 1e-300), code.median, 1.0)
-    seen = np.zeros(MOVED + 1, np.intp)
+    seen = np.zeros(len(ODDITIES), np.intp)
+    seen[NEGATIVE] = code.negatives or 0
     seen[[MISSING, INFINITE]] = np.isnan(cells).sum(), np.isinf(cells).sum()
     seen[MOVED] = code.lone_deviation and code.kind == Kind.CONSTANT
     firsts = (seen == 1).astype(np.intp)
     firsts[MOVED] = code.lone_deviation
     levels = (_NO_ENTRIES,) * 4
-    return _Learned([code.kind], numbers, (code.lowest, code.highest), code.wild, levels, seen, firsts)
+    least = -np.inf if code.negatives is None else 0.0
+    return _Learned([code.kind], (*numbers, least), (code.lowest, code.highest), code.wild, levels, seen, firsts)
 
 
 def _category(cells: np.ndarray, column: Column, settings: Settings, known_normal: bool) -> _Learned:
@@ -99,9 +111,9 @@ def _category(cells: np.ndarray, column: Column, settings: Settings, known_norma
     code = learn_category(counts, ordered=column.ordered, categorical=categorical, binary=settings.binary)
     oddities = np.where(counts <= (0 if known_normal else 1), UNSEEN, 0)
     oddities[[MISSING_ENTRY, UNKNOWN_ENTRY]] = MISSING, UNSEEN
-    seen, firsts = np.zeros((2, MOVED + 1), np.intp)
+    seen, firsts = np.zeros((2, len(ODDITIES)), np.intp)
     seen[MISSING], firsts[MISSING] = counts[MISSING_ENTRY], counts[MISSING_ENTRY] == 1
     seen[UNSEEN] = counts[oddities == UNSEEN].sum()
     firsts[UNSEEN] = counts[UNKNOWN_ENTRY] + np.isin(counts[FIRST_LEVEL:], range(1, _RARE_LEVEL + 1)).sum()
     levels = (code.slots, code.values, oddities, counts)
-    return _Learned([code.kind] * code.width, (0, 1, 0, 1), (-np.inf, np.inf), 0, levels, seen, firsts)
+    return _Learned([code.kind] * code.width, (0, 1, 0, 1, -np.inf), (-np.inf, np.inf), 0, levels, seen, firsts)

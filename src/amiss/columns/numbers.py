@@ -8,6 +8,7 @@ from amiss.block import Kind
 
 # A value is wild when the gap that parts it from the rest is this many times the rest's whole span.
 _WILD_GAP = 3
+_ROWS_FOR_A_BOUND = 100
 
 
 class NumberCode(NamedTuple):
@@ -21,6 +22,8 @@ class NumberCode(NamedTuple):
     wild: int
     lone_deviation: bool
     """All values but one were equal."""
+    negatives: int | None = None
+    """For an amount that zero bounds from below: how many values were negative all the same."""
 
 
 def learn_number(values: np.ndarray, scale: str, *, known_normal: bool) -> NumberCode:
@@ -36,7 +39,27 @@ def learn_number(values: np.ndarray, scale: str, *, known_normal: bool) -> Numbe
     two_valued = _span_of(tame, tame[0])[1] == _span_of(tame, tame[-1])[0]
     kind = Kind.SWITCH if two_valued else Kind.NUMBER
     centre, spread = _centre_and_spread(tame, scale)
-    return NumberCode(kind, centre, spread, median, tame[0], tame[-1], len(ordered) - len(tame), lone)
+    return NumberCode(
+        kind,
+        centre,
+        spread,
+        median,
+        tame[0],
+        tame[-1],
+        len(ordered) - len(tame),
+        lone,
+        _negatives(ordered, known_normal),
+    )
+
+
+def _negatives(ordered: np.ndarray, known_normal: bool) -> int | None:
+    """Zero bounds a column that crowds toward it and thins out above. Elsewhere, a first negative is only a low value."""
+    low, median, high = (ordered[int(share * len(ordered))] / 4 for share in (0.05, 0.5, 0.95))
+    count = int(ordered.searchsorted(0))
+    is_bounded = (
+        len(ordered) >= _ROWS_FOR_A_BOUND and count <= (not known_normal) and high - median > 2 * (median - low)
+    )
+    return count if is_bounded else None
 
 
 def without_wild(ordered: np.ndarray, share: float) -> np.ndarray:

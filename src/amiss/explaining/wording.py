@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from amiss.columns.schema import Column
-from amiss.kernels.encoding import INFINITE, MISSING, MOVED, UNSEEN
+from amiss.kernels.encoding import INFINITE, MISSING, MOVED, NEGATIVE, ODDITIES, UNSEEN
 from amiss.scoring.scorer import Scorer
 
 NOTHING_STANDS_OUT = "no single column stands out"
@@ -16,12 +16,14 @@ _AGAINST_A_REFERENCE = {
     UNSEEN: ", never seen before",
     INFINITE: ", and never was",
     MOVED: ", was constant at ",
+    NEGATIVE: ", never negative before",
 }
 _WITHIN_THE_FILE = {
     MISSING: ", in no other row",
     UNSEEN: ", in no other row",
     INFINITE: "",
     MOVED: ", otherwise constant at ",
+    NEGATIVE: ", negative in no other row",
 }
 
 
@@ -45,7 +47,7 @@ def cell_phrases(
         seen, usual = number_texts(observed, _EXACT_DIGITS, gap), number_texts(expected, exact, gap)
         seen, link = seen.fill_null("missing"), ", expected about "
     remarks = _AGAINST_A_REFERENCE if known_normal else _WITHIN_THE_FILE
-    remark = pl.Series([remarks.get(oddity, link) for oddity in range(MOVED + 1)]).gather(surprises)
+    remark = pl.Series([remarks.get(oddity, link) for oddity in ODDITIES]).gather(surprises)
     compares = (surprises == 0) | (surprises == MOVED)
     ending = (
         pl.when(pl.Series(compares))

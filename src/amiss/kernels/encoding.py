@@ -5,13 +5,13 @@ import numpy as np
 from amiss.kernels.compiling import kernel
 
 # What is odd about a cell, whatever its size.
-ORDINARY, MISSING, UNSEEN, INFINITE, MOVED = range(5)
+ORDINARY, MISSING, UNSEEN, INFINITE, MOVED, NEGATIVE = ODDITIES = range(6)
 
 # A category's entries in the level tables.
 MISSING_ENTRY, UNKNOWN_ENTRY, FIRST_LEVEL = range(3)
 
 # The rows of `numbers`.
-CENTRE, SCALE, MEDIAN, LIMIT = range(4)
+CENTRE, SCALE, MEDIAN, LIMIT, LEAST = range(5)
 
 _ROWS_AT_ONCE = 256
 
@@ -36,7 +36,7 @@ def encode(
         for j in range(len(cells)):
             feature, entries = first_feature[j], first_entry[j + 1] - first_entry[j]
             centre, scale = numbers[CENTRE, j], numbers[SCALE, j]
-            median, limit = numbers[MEDIAN, j], numbers[LIMIT, j]
+            median, limit, least = numbers[MEDIAN, j], numbers[LIMIT, j], numbers[LEAST, j]
             for i in range(start, stop):
                 row = np.uintp(i)
                 cell, oddity = cells[j, row], ORDINARY
@@ -53,6 +53,8 @@ def encode(
                     value = (cell - centre) / scale
                     if constant[j] and cell != median:
                         oddity = MOVED
+                    elif cell < least:
+                        oddity = NEGATIVE
                     values[row, np.uintp(feature)] = min(max(value, -limit), limit)
                 if oddity != ORDINARY:
                     oddities[j, row] = oddity

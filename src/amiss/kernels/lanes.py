@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
@@ -83,3 +84,29 @@ def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
     return then(a, b, then, otherwise), _lanewise(operation)
+
+
+@intrinsic
+def add_product(typing: Any, total: Any, a: Any, b: Any) -> Any:
+    """total + a × b"""
+
+    def operation(builder: Any, total: Any, a: Any, b: Any) -> Any:
+        return builder.fadd(total, builder.fmul(a, b, flags=["contract"]), flags=["contract"])
+
+    return total(total, a, b), _lanewise(operation)
+
+
+@intrinsic
+def divide(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, b), _lanewise(lambda builder, a, b: builder.fdiv(a, b))
+
+
+@intrinsic
+def square_root(typing: Any, a: Any) -> Any:
+    def operation(builder: Any, a: Any) -> Any:
+        name = f"llvm.sqrt.v{LANES}{a.type.element.intrinsic_name}"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, ir.FunctionType(a.type, [a.type]), name), [a]
+        )
+
+    return a(a), _lanewise(operation)

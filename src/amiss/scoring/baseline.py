@@ -43,7 +43,7 @@ class Baseline(Saveable):
         columns: list[Column],
         method: Method,
         block: Block,
-        held_out_errors: np.ndarray | None,
+        held_out: float | None,
     ) -> Self:
         """`sample` is cells from all over, `latest` a series' last cells, and `block` rows that were fitted."""
         marks = np.array([_marks(cells, column) for cells, column in zip(sample, columns, strict=True)])
@@ -58,7 +58,6 @@ class Baseline(Saveable):
             ranks = errors.argsort().argsort()
             persistence = np.array([_persistence(values) for values in (*tamed, ranks)])
             repeats = (latest[:, 1:] == latest[:, :-1]).mean(axis=1)
-        held_out = None if held_out_errors is None else float(held_out_errors.mean())
         return cls(marks, shares, sample.shape[1], persistence, repeats, method.reconstructs, errors.mean(), held_out)
 
     def moved(self, offsets: np.ndarray) -> Self:

@@ -53,6 +53,6 @@ def train(
     sample = recording.cells(rows[sample_rows(len(rows), SERIES_ROWS if schema.series else SAMPLE_ROWS, rng)])
     latest = recording.cells(rows[-SERIES_ROWS:]) if schema.series else None
     fitted = block[-SERIES_ROWS:] if schema.series else block[sample_rows(len(block), SAMPLE_ROWS, rng)]
-    baseline = Baseline.of(sample, latest, schema.features, method, fitted, getattr(calibrated, "errors", None))
+    baseline = Baseline.of(sample, latest, schema.features, method, fitted, calibrated.held_out_error)
     parts = (encoder, method, calibration, surprises, calibrated.warning, baseline)
     return Scorer(*parts, timeline.step, len(rows), len(used))
