@@ -29,6 +29,7 @@ class Autoencoder(NeuralMethod):
     name = "autoencoder"
     most_rows = 200_000
     most_per_epoch = 16_384
+    rare_share = 0.001
 
     def __init__(
         self,
@@ -57,7 +58,7 @@ class Autoencoder(NeuralMethod):
         if not block.known_normal:
             sizes = np.einsum("ij,ij->i", inputs, inputs)
             rows = rows[sizes <= np.quantile(sizes, _TRUSTED_SHARE)]
-        self._train(self._network, inputs, rows, jax_device(self.device))
+        self._train(self._network, inputs, rows, jax_device(self.device), known_normal=block.known_normal)
         sample = inputs[rows[:: 1 + len(rows) // _ROWS_FOR_STATISTICS]]
         usual = ((sample - self._rebuilt(sample)) ** 2).mean(axis=0, dtype=np.float64)
         self.usual_errors_ = usual + _ERROR_FLOOR * (usual.mean() or 1)

@@ -77,7 +77,7 @@ class LSTMAutoencoder(NeuralMethod):
                 f"The series is too short to learn from windows of {network.steps} rows. Lower the window."
             )
         inputs = self._learn_inputs(block)
-        self._train(network, inputs, ends, device)
+        self._train(network, inputs, ends, device, known_normal=block.known_normal)
         wander = wander_of(inputs, known_normal=block.known_normal)
         self.forgiven_ = forgiven_share(wander)
         ends = ends[_some_stretches(len(ends), 2 * self.memory)]

@@ -26,6 +26,8 @@ class NeuralMethod(Method):
 
     refits = False
     most_per_epoch: ClassVar[int]
+    rare_share: ClassVar[float] = 0
+    """The share of a reference's values that lies beyond each end of `range_`."""
 
     epochs: int
     batch_size: int
@@ -38,10 +40,8 @@ class NeuralMethod(Method):
         self.mean_ = block.values.mean(axis=0, dtype=np.float64)
         self.spread_ = float(np.sqrt(block.values.var(axis=0, dtype=np.float64).mean())) or 1.0
         inputs = self._inputs(block.values)
-        if block.known_normal:
-            self.range_ = np.array([inputs.min(axis=0), inputs.max(axis=0)])
-        else:
-            self.range_ = np.quantile(inputs, [_SUSPECT_SHARE, 1 - _SUSPECT_SHARE], axis=0).astype(np.float32)
+        outside = self.rare_share if block.known_normal else _SUSPECT_SHARE
+        self.range_ = np.quantile(inputs, [outside, 1 - outside], axis=0).astype(np.float32)
         return inputs
 
     def _inputs(self, values: np.ndarray) -> np.ndarray:
@@ -51,12 +51,14 @@ class NeuralMethod(Method):
     def _outputs(self, values: np.ndarray) -> np.ndarray:
         return values.astype(np.float64) * self.spread_ + self.mean_
 
-    def _train(self, network: Network, inputs: np.ndarray, rows: np.ndarray, device: Any) -> None:
+    def _train(
+        self, network: Network, inputs: np.ndarray, rows: np.ndarray, device: Any, *, known_normal: bool
+    ) -> None:
         require_count("seed", self.seed, least=0)
         trainer = Trainer(
             self.epochs, self.batch_size, self.patience, self.folds, self.learning_rate, self.most_per_epoch
         )
-        trained = trainer.train(network, inputs.clip(*self.range_), rows, self.seed, device)
+        trained = trainer.train(network, inputs if known_normal else inputs.clip(*self.range_), rows, self.seed, device)
         self.weights_, self.best_epoch_ = trained.weights, trained.best_epoch
         self.history_ = {
             "loss": np.array(trained.losses) * self.spread_**2,

@@ -14,7 +14,7 @@ from amiss.neural.network import Array
 
 
 def _forward(inputs: Array, recurrent: Array, steps: int, unroll: int) -> tuple[Array, tuple]:
-    def step(state: tuple, own: Array) -> tuple:
+    def step(state: tuple, own: Array) -> tuple[tuple, tuple]:
         hidden, cell, gates = cell_step(inputs if own is None else own, recurrent, *state)
         return (hidden, cell), (hidden, cell, gates)
 
@@ -28,7 +28,7 @@ def _backward(steps: int, unroll: int, kept: tuple, d_hidden: Array) -> tuple[Ar
     inputs, recurrent, hidden, cells, gates = kept
     transposed = recurrent.T
 
-    def step(later: tuple, own: tuple) -> tuple:
+    def step(later: tuple, own: tuple) -> tuple[tuple, Array]:
         d_own, gates, cell, before = own
         admit, keep, candidate, show = split_gates(gates)
         d_shown, squashed = 0.5 * (later[0] + d_own), jnp.tanh(cell)

@@ -27,7 +27,7 @@ class Misfit(NamedTuple):
 
     @classmethod
     def unpacked(cls, measured: np.ndarray, channels: int) -> "Misfit":
-        return cls(*(measured[:, k * channels : (k + 1) * channels] for k in range(5)), measured[:, 5 * channels :])
+        return cls(*np.split(measured, channels * np.arange(1, len(cls._fields)), axis=1))
 
 
 def measure(network: Recurrent, arrays: Weights, windows: Array) -> Array:

@@ -28,7 +28,7 @@ class Recurrent:
 
     def initial_weights(self, rng: np.random.Generator) -> Weights:
         def lstm(inputs: int) -> Weights:
-            remembering = np.repeat(np.float32([0, 0.5, 0, 0]), self.hidden)
+            remembering = np.repeat(np.array([0, 0.5, 0, 0], np.float32), self.hidden)
             return [glorot(inputs, 4 * self.hidden, rng), remembering, glorot(self.hidden, 4 * self.hidden, rng)]
 
         def linear(outputs: int) -> Weights:

@@ -94,7 +94,7 @@ class Trainer:
         rate = self.learning_rate or float(np.clip(0.5 / np.sqrt(steps * self.epochs), 0.001, 0.01))
         for epoch in range(self.epochs):
             batches = np.resize(rng.choice(rows, count, replace=False), (steps, size))
-            yield batches, rng.standard_normal(batches.shape, np.float32), rate * (1 - epoch / self.epochs)
+            yield batches, rng.standard_normal((steps, size), np.float32), rate * (1 - epoch / self.epochs)
 
 
 def _sane(weights: Weights) -> bool:
