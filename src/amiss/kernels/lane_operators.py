@@ -15,9 +15,13 @@ _SINGLES = Lanes(types.float32)
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 
 
+def padded_width(features: int) -> int:
+    return -(-features // LANES) * LANES
+
+
 def padded(array: np.ndarray) -> np.ndarray:
     """In single precision, with zeros added until the last axis is a whole number of `Lanes`."""
-    wide = np.zeros((*array.shape[:-1], -(-array.shape[-1] // LANES) * LANES), np.float32)
+    wide = np.zeros((*array.shape[:-1], padded_width(array.shape[-1])), np.float32)
     wide[..., : array.shape[-1]] = array
     return wide
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from amiss.block import Block
 from amiss.forward_folds import forward_folds, only, spread_stretches, with_lead_in
-from amiss.kernels.lanes import LANES
+from amiss.kernels.lane_operators import padded_width
 from amiss.kernels.series_scores import MEASURES, PLANES, SILENCE, measure
 from amiss.kernels.steadying import GAIN, LARGEST, PERIOD, WANDERS
 from amiss.methods.contract import Explained, Method, Scored, State
@@ -53,9 +53,8 @@ class SeriesAuto(Method):
         self.steadying_: Steadying = self._whole.steadying_ if self._whole else Steadying.learn(block, self.seed)
         block = only(block, spread_stretches(len(block), _MOST_FITTED_ROWS))
         starts, numbers = block.starts_given({}), self.steadying_.numbers
-        rows, silent = np.zeros((2, len(block), -(-len(numbers) // LANES) * LANES), np.float32)
-        unknown = self.steadying_.apply(block, starts, np.zeros((4, len(numbers))), rows, silent)
-        if unknown > 0:
+        rows, silent = np.zeros((2, len(block), padded_width(len(numbers))), np.float32)
+        if self.steadying_.apply(block, starts, np.zeros((4, len(numbers))), rows, silent):
             first_try = Forecast.learn(np.nan_to_num(rows), starts, numbers, known_normal=block.known_normal)
             first_try.mend(rows, starts, np.zeros((3, rows.shape[1]), np.float32))
         self.forecast_ = Forecast.learn(rows, starts, numbers, known_normal=block.known_normal)
@@ -63,7 +62,8 @@ class SeriesAuto(Method):
         self.limits_: np.ndarray = self._whole.limits_ if self._whole else self._learn_limits(block)
 
     def _learn_limits(self, block: Block) -> np.ndarray:
-        self.limits_ = np.zeros((3, MEASURES + 1))
+        """From forward folds; or without a reference, from the fitted rows, which are the ones to be judged."""
+        self.limits_ = np.zeros((3, MEASURES + 1))  # measuring needs none yet
         normal = []
         for past, future in forward_folds(len(block)) if block.known_normal and len(block) > 3 else []:
             rows, lead_in = with_lead_in(future, _MEMORY)
@@ -80,7 +80,7 @@ class SeriesAuto(Method):
     def _width(self) -> int:
         """The features, padded. The kernels trust every shape, and these may come from a file."""
         features = self.n_features_in_
-        width = -(-features // LANES) * LANES
+        width = padded_width(features)
         parts = (self.steadying_.fits(features), self.forecast_.fits(features, width), self.habits_.fits(width))
         if not all(parts) or self.limits_.shape != (3, MEASURES + 1):
             raise ValueError("the parts of the method do not agree")
