@@ -26,7 +26,7 @@ def shop(hours, seed=0):
     """Busy by day, and much less so at the weekend."""
     hour = np.arange(hours)[:, None]
     by_day = 100 * np.maximum(np.sin((hour % 24 - 6) / 12 * np.pi), 0)
-    return 10 + by_day * np.where(hour // 24 % 7 > 4, 0.3, 1) + 3 * noise(hours, 1, seed=seed)
+    return 20 + by_day * np.where(hour // 24 % 7 > 4, 0.3, 1) + 3 * noise(hours, 1, seed=seed)
 
 
 def scan_after(values, reference_rows, **options):

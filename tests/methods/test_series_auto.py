@@ -136,7 +136,7 @@ def test_a_quiet_tuesday_and_a_busy_sunday_are_events(day, like, reference):
     values = shop(7 * 168)
     first = 5 * 168 + 24 * day
     usual = values[first + 12, 0]
-    values[first : first + 24] = 10 + 3 * noise(24, 1, seed=1) if like == "night" else shop(24, seed=1)
+    values[first : first + 24] = 20 + 3 * noise(24, 1, seed=1) if like == "night" else shop(24, seed=1)
     found, first = scan_after(hourly(values), reference), first - (reference or 0)
     assert flags(found)[first + 9 : first + 16].all()
     assert flags(found)[:first].mean() < 0.01

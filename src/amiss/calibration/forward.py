@@ -41,7 +41,8 @@ def calibrate_forward(method: Method, block: Block, rng: np.random.Generator) ->
         raise AmissError("No row has enough rows before it. Sort the rows by time, give more, or lower the window.")
     margin = (DRIFT_MARGIN if block.known_normal else _MARGIN_WITHIN) * (1 + _FEW_SCORES / len(normal))
     middle = np.median(normal, axis=0)
-    return Calibrated(method, *(Calibration.of(scores) for scores in (middle + margin * (normal - middle)).T))
+    calibration, *warning = (Calibration.of(scores) for scores in (middle + margin * (normal - middle)).T)
+    return Calibrated(method, calibration, warning[0] if warning else None)
 
 
 def _on_later_rows(method: Method, block: Block) -> tuple[Method, np.ndarray]:
