@@ -36,7 +36,10 @@ class _Scores(NamedTuple):
 
 
 def calibrate_forward(method: Method, block: Block, rng: np.random.Generator) -> Calibrated:
-    method, normal = (_on_later_rows if block.known_normal else _on_unsuspected_rows)(method, block)
+    if block.known_normal:
+        normal, error = _on_later_rows(method, block)
+    else:
+        (method, normal), error = _on_unsuspected_rows(method, block), None
     if not len(normal):
         raise AmissError("No row has enough rows before it. Sort the rows by time, give more, or lower the window.")
     margin = (DRIFT_MARGIN if block.known_normal else _MARGIN_WITHIN) * (1 + _FEW_SCORES / len(normal))

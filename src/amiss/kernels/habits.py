@@ -3,9 +3,8 @@
 import numpy as np
 
 from amiss.kernels.compiling import kernel
-from amiss.kernels.lane_arithmetic import square_root
 from amiss.kernels.lane_operators import rough_log, size, smaller, within
-from amiss.kernels.lanes import LANES, if_less, load, repeat, store
+from amiss.kernels.lanes import LANES, if_less, load, repeat, square_root, store
 from amiss.kernels.series_scores import SHIFT, STRAY
 
 # A feature's state, and after it the last row of `recent`.

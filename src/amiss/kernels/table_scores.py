@@ -3,8 +3,7 @@
 import numpy as np
 
 from amiss.kernels.compiling import kernel
-from amiss.kernels.lane_arithmetic import add_product, divide, square_root
-from amiss.kernels.lanes import LANES, if_less, load, repeat, store
+from amiss.kernels.lanes import LANES, add_product, divide, if_less, load, repeat, square_root, store
 from amiss.kernels.nearest import BEST, INDEX, SECOND, nearest_two
 
 LARGEST = 1e12
