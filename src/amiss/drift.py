@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from amiss.columns.schema import Schema
+from amiss.errors import AmissError
 from amiss.explaining.merging import merged_reading
 from amiss.explaining.reading import describe_reading
 from amiss.explaining.shifts import Shift, Tally, shifts
@@ -85,12 +86,14 @@ def measure_drift(blocks: Iterable[Scan], schema: Schema) -> Drift:
     every = [shift._replace(p_value=min(1.0, shift.p_value * looked_for)) for shift in every]
     if unknown:
         every.append(Shift(schema.by, "", f"{len(unknown)} new, such as {min(unknown)!r}", math.pi, 0.0, {}))
+    if not every:
+        raise AmissError("The model has no rows to compare these groups with. Fit it on more rows of each.")
     clear = sorted((shift for shift in every if shift.p_value < _LEVEL), key=lambda shift: -shift.effect)
     counted = [shift for shift in clear if shift.effect >= SMALLEST_EFFECT]
     moved = {shift.column: shift for shift in reversed(counted) if shift.column is not None}
     errors, ratio, overfitted = _errors(list(tallies.values()))
     clearest = min(every, key=lambda shift: shift.p_value)
-    result = {
+    result: dict[str, Any] = {
         "drifted": bool(counted),
         "p_value": clearest.p_value,
         "effect_size": (clear or [clearest])[0].effect,
@@ -104,7 +107,7 @@ def measure_drift(blocks: Iterable[Scan], schema: Schema) -> Drift:
         "overfitted": overfitted,
         "moved": [_plain(shift, schema) for shift in sorted(moved.values(), key=lambda shift: -shift.effect)],
     }
-    return Drift(**result, columns=[entry["column"] for entry in summary["moved"]], _summary=summary)  # type: ignore[arg-type]
+    return Drift(**result, columns=[entry["column"] for entry in summary["moved"]], _summary=summary)
 
 
 def _errors(tallies: list[Tally]) -> tuple[dict[str, float | None], float, bool]:

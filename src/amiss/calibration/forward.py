@@ -45,11 +45,11 @@ def calibrate_forward(method: Method, block: Block, rng: np.random.Generator) ->
     margin = (DRIFT_MARGIN if block.known_normal else _MARGIN_WITHIN) * (1 + _FEW_SCORES / len(normal))
     middle = np.median(normal, axis=0)
     calibration, *warning = (Calibration.of(scores) for scores in (middle + margin * (normal - middle)).T)
-    return Calibrated(method, calibration, warning[0] if warning else None)
+    return Calibrated(method, calibration, warning[0] if warning else None, error)
 
 
-def _on_later_rows(method: Method, block: Block) -> tuple[Method, np.ndarray]:
-    """With a reference. What a method makes of rows later than those it fitted includes their drift."""
+def _on_later_rows(method: Method, block: Block) -> tuple[np.ndarray, float | None]:
+    """With a reference: normal scores, and the mean error. Rows later than those fitted show their drift too."""
     folds = forward_folds(len(block))
     if method.refits:
         method.fit(block)
@@ -57,18 +57,20 @@ def _on_later_rows(method: Method, block: Block) -> tuple[Method, np.ndarray]:
     else:
         past, future = folds[-1]
         fits = [(method.fit(block[past]), future)]
-    normal = []
+    normal, errors = [], []
     for fitted, future in fits:
         rows, lead_in = with_lead_in(future, max(fitted.memory, fitted.warm_up))
         values, judged = _scores(fitted, block[rows])
         normal.append(values[lead_in:][judged[lead_in:]])
+        own = fitted.errors(block[rows][:_MOST_OWN_ROWS]) if fitted.reconstructs else values[:, 0]
+        errors.append(own[lead_in:][judged[lead_in : len(own)]])
     later = np.sort(np.concatenate(normal), axis=0)
     values, judged = _scores(method, only(block, spread_stretches(len(block), _MOST_OWN_ROWS)))
     if not len(later) or not judged.any():
-        return method, later
+        return later, None
     own = np.sort(values[judged], axis=0)
     # The later rows may have been a quiet spell, which is no reason to expect less than the fitted rows gave.
-    return method, np.maximum(later, own[np.arange(len(later)) * len(own) // len(later)])
+    return np.maximum(later, own[np.arange(len(later)) * len(own) // len(later)]), float(np.concatenate(errors).mean())
 
 
 def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarray]:

@@ -24,7 +24,7 @@ class Encoder(Saveable):
     """Where each column's features start, then their total."""
     kinds: np.ndarray
     numbers: np.ndarray
-    """5 × columns: centre, scale, median, the largest size of a feature, and 0 (or −inf) if never negative."""
+    """5 × columns: centre, scale, median, the largest size of a feature, and the least value that is no surprise."""
     tame: np.ndarray
     """2 × columns: the range of the training values that were not wild."""
     wild: np.ndarray

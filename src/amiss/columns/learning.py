@@ -92,14 +92,13 @@ def _number(cells: np.ndarray, scale: str, known_normal: bool) -> _Learned:
         # A constant has no spread to measure a move by, so any move at all counts as one step.
         numbers = (code.centre, max(np.spacing(abs(code.centre)), 1e-300), code.median, 1.0)
     seen = np.zeros(len(ODDITIES), np.intp)
-    seen[NEGATIVE] = code.negatives or 0
+    seen[NEGATIVE] = np.count_nonzero((cells < code.least) & np.isfinite(cells))
     seen[[MISSING, INFINITE]] = np.isnan(cells).sum(), np.isinf(cells).sum()
     seen[MOVED] = code.lone_deviation and code.kind == Kind.CONSTANT
     firsts = (seen == 1).astype(np.intp)
     firsts[MOVED] = code.lone_deviation
     levels = (_NO_ENTRIES,) * 4
-    least = -np.inf if code.negatives is None else 0.0
-    return _Learned([code.kind], (*numbers, least), (code.lowest, code.highest), code.wild, levels, seen, firsts)
+    return _Learned([code.kind], (*numbers, code.least), (code.lowest, code.highest), code.wild, levels, seen, firsts)
 
 
 def _category(cells: np.ndarray, column: Column, settings: Settings, known_normal: bool) -> _Learned:

@@ -22,8 +22,8 @@ class NumberCode(NamedTuple):
     wild: int
     lone_deviation: bool
     """All values but one were equal."""
-    negatives: int | None = None
-    """For an amount that zero bounds from below: how many values were negative all the same."""
+    least: float = -np.inf
+    """For an amount that zero bounds: below this, a value is out of bounds and not merely low."""
 
 
 def learn_number(values: np.ndarray, scale: str, *, known_normal: bool) -> NumberCode:
@@ -39,27 +39,18 @@ def learn_number(values: np.ndarray, scale: str, *, known_normal: bool) -> Numbe
     two_valued = _span_of(tame, tame[0])[1] == _span_of(tame, tame[-1])[0]
     kind = Kind.SWITCH if two_valued else Kind.NUMBER
     centre, spread = _centre_and_spread(tame, scale)
-    return NumberCode(
-        kind,
-        centre,
-        spread,
-        median,
-        tame[0],
-        tame[-1],
-        len(ordered) - len(tame),
-        lone,
-        _negatives(ordered, known_normal),
-    )
+    least = _least(ordered, known_normal)
+    return NumberCode(kind, centre, spread, median, tame[0], tame[-1], len(ordered) - len(tame), lone, least)
 
 
-def _negatives(ordered: np.ndarray, known_normal: bool) -> int | None:
-    """Zero bounds a column that crowds toward it and thins out above. Elsewhere, a first negative is only a low value."""
+def _least(ordered: np.ndarray, known_normal: bool) -> float:
+    """Zero bounds an amount that thins out above, though a little less may come where its lowest values are sparse."""
     low, median, high = (ordered[int(share * len(ordered))] / 4 for share in (0.05, 0.5, 0.95))
-    count = int(ordered.searchsorted(0))
-    is_bounded = (
-        len(ordered) >= _ROWS_FOR_A_BOUND and count <= (not known_normal) and high - median > 2 * (median - low)
-    )
-    return count if is_bounded else None
+    negatives = int(ordered.searchsorted(0))
+    if len(ordered) < _ROWS_FOR_A_BOUND or negatives > (not known_normal) or high - median <= 2 * (median - low):
+        return -np.inf
+    lowest, tenth = ordered[[negatives, negatives + 9]].tolist()
+    return min(0.0, lowest - 1.5 * (tenth - lowest))
 
 
 def without_wild(ordered: np.ndarray, share: float) -> np.ndarray:

@@ -54,6 +54,7 @@ def _fill(scan: Scan, stretch: Stretch, rows: np.ndarray, mine: np.ndarray, whol
 
     def work(at: np.ndarray) -> None:
         out, keep = mine[at], np.arange(len(at))
+        starts: np.ndarray | None
         if scorer.method.for_series:
             run, starts, keep = _runs(firsts[at], positions[at])
             cells, times = stretch.reach(scan.recording, run)

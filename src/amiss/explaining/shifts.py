@@ -76,8 +76,8 @@ def shifts(group: str, tally: Tally) -> Iterator[Shift]:
         values = [
             np.minimum(shares[:MISSING] / share, 1) for shares, share in zip((before, after), present, strict=True)
         ]
-        found = [(MISSING, *rest) for _, *rest in _compared(before[MISSING:], after[MISSING:], *sizes)]
-        found += [(trait, effect, p) for trait, effect, p in _compared(values[0], values[1], *(sizes * present))]
+        found = [(MISSING, effect, p) for _, effect, p in _compared(before[MISSING:], after[MISSING:], *sizes)]
+        found += _compared(values[0], values[1], *(sizes * present))
         labels = _labels(column, marks)
         picture = _picture(column, marks, labels, before, after)
         for trait, effect, p_value in found:

@@ -12,7 +12,7 @@ import polars as pl
 from amiss.columns.levels import MOST_LEVELS_REMEMBERED
 from amiss.columns.roles import survey
 from amiss.columns.schema import Schema
-from amiss.reading.table import Table
+from amiss.reading.table import Problem, Table
 from amiss.settings import Settings
 
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS_A_GROUP = 300_000, 10_000_000, 1000
@@ -39,7 +39,7 @@ def sample_table(blocks: Iterable[Table], settings: Settings, needs_series: bool
     first = next(blocks)
     early = survey(first, settings, needs_series=needs_series)
     sampler, witnesses = _Sampler(early, sample_size(len(first.names)), settings.seed), _Witnesses(first, early)
-    problems = []
+    problems: list[Problem] = []
     for table in chain([first], blocks):
         rows = sampler.numbered(table)
         sampler.add(rows)

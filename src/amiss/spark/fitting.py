@@ -19,6 +19,7 @@ from amiss.methods.contract import Method
 from amiss.model import Model
 from amiss.reading import read_table
 from amiss.reading.table import ReadOptions
+from amiss.scoring.scorer import Scorer
 from amiss.settings import Settings
 from amiss.spark.tasks import in_time_order, named, task_cores, time_order
 
@@ -90,7 +91,7 @@ def _fit_each_group(df: DataFrame, training: Training) -> Model:
                 fitted = error
         return pa.table({"fitted": [pickle.dumps(fitted)]})
 
-    scorers = {}
+    scorers: dict[str, Scorer | None] = {}
     for row in df.groupBy(named(str(schema.by))).applyInArrow(fit_group, "fitted binary").collect():
         if isinstance(fitted := pickle.loads(row.fitted), AmissError):
             raise fitted

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -70,7 +71,7 @@ def _split_by_time(
     overlap, count = max(2 * rows_kept(method), method.warm_up + 1), df.count()
     splits = min(splits or -(-count // ROWS_PER_SPLIT), count // (2 * overlap)) if method.alignment == 1 else 1
     rows = df.withColumn(_ORDER, order)
-    edges = (
+    edges: Any = (
         np.unique(rows.approxQuantile(_ORDER, [i / splits for i in range(1, splits)], 0.05 / splits))
         if splits > 1
         else []
