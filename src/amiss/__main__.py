@@ -1,3 +1,3 @@
-from amiss.cli import main
+from amiss.cli import run
 
-raise SystemExit(main())
+raise SystemExit(run())

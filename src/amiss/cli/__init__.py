@@ -1,5 +1,6 @@
 """The command line: one file a command. Each imports the library only when it runs, so help is instant."""
 
+import gc
 import os
 import sys
 
@@ -52,3 +53,14 @@ def main(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     return 2
+
+
+def run() -> int:
+    """The `amiss` program: `main`, in a process that is ours to set up."""
+    # Work is already spread over the cores, so BLAS' own threads would only compete with it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage. Searching them, then and at exit, takes a fifth of a short run.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status

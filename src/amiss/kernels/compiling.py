@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 # Full fastmath would let the compiler assume that NaN never occurs.
 _SAFE_FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -19,12 +21,28 @@ def _fingerprint(file: Path) -> int:
     return zlib.crc32(source + repr(callees).encode())
 
 
+class _QuickCache(FunctionCache):
+    """numba readies its whole compiler, SciPy included, before loading code that is compiled already.
+
+    That takes a third of a second, and loading needs only its memory manager.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        try:
+            return self._load_overload(signature, context)
+        except (AttributeError, OSError):  # a numba that has changed, or a cache in use
+            return super().load_overload(signature, context)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, without the GIL, and keep the result on disk where a folder allows."""
     # numba names its cache after the function and would not notice a callee changing in another file.
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename)):x}"
     options: dict[str, Any] = {"nogil": True, "fastmath": _SAFE_FASTMATH, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:
         return numba.njit(**options)(function)
+    compiled._cache = _QuickCache(function)
+    return compiled
