@@ -56,7 +56,7 @@ def learn_encoder(
     at = as_slice(rows)
 
     def learn(j: int) -> _Learned:
-        cells = np.ascontiguousarray(recording.columns[j][at], np.float64)
+        cells = np.array(recording.columns[j][at], np.float64)
         if columns[j].levels is None:
             return _number(cells, settings.scale, known_normal)
         return _category(cells, columns[j], settings, known_normal)
@@ -86,14 +86,17 @@ def learn_encoder(
 
 
 def _number(cells: np.ndarray, scale: str, known_normal: bool) -> _Learned:
-    code = learn_number(cells, scale, known_normal=known_normal)
+    cells.sort()
+    first, infinite, missing = cells.searchsorted([-np.finfo(float).max, np.inf, np.nan])
+    finite = cells[first:infinite]
+    code = learn_number(finite, scale, known_normal=known_normal)
     numbers = (0.0, 1.0, code.median, 1e100) if scale == "none" else (code.centre, code.scale, code.median, 1e15)
     if code.kind == Kind.CONSTANT and scale != "none":
         # A constant has no spread to measure a move by, so any move at all counts as one step.
         numbers = (code.centre, max(np.spacing(abs(code.centre)), 1e-300), code.median, 1.0)
     seen = np.zeros(len(ODDITIES), np.intp)
-    seen[NEGATIVE] = np.count_nonzero((cells < code.least) & np.isfinite(cells))
-    seen[[MISSING, INFINITE]] = np.isnan(cells).sum(), np.isinf(cells).sum()
+    seen[NEGATIVE] = finite.searchsorted(code.least)
+    seen[[MISSING, INFINITE]] = len(cells) - missing, missing - len(finite)
     seen[MOVED] = code.lone_deviation and code.kind == Kind.CONSTANT
     firsts = (seen == 1).astype(np.intp)
     firsts[MOVED] = code.lone_deviation

@@ -26,8 +26,8 @@ class NumberCode(NamedTuple):
     """For an amount that zero bounds: below this, a value is out of bounds and not merely low."""
 
 
-def learn_number(values: np.ndarray, scale: str, *, known_normal: bool) -> NumberCode:
-    ordered = np.sort(values[np.isfinite(values)])
+def learn_number(ordered: np.ndarray, scale: str, *, known_normal: bool) -> NumberCode:
+    """From the finite values, rising."""
     if not len(ordered):
         ordered = np.zeros(1)
     median = ordered[len(ordered) // 2]
@@ -58,10 +58,8 @@ def without_wild(ordered: np.ndarray, share: float) -> np.ndarray:
     outer = max(1, int(share * len(ordered)))
     if len(ordered) < 8:
         return ordered
-    halves = ordered / 2  # so that no difference overflows
-    inner_low, inner_high = halves[outer], halves[-1 - outer]
-    high = _count_beyond_gap(halves[-1 - outer :], inner_low)
-    low = _count_beyond_gap(-halves[outer::-1], -inner_high)
+    lowest, highest = ordered[outer::-1] / 2, ordered[-1 - outer :] / 2  # halved, so that no difference overflows
+    low, high = _count_beyond_gap(-lowest, -highest[0]), _count_beyond_gap(highest, lowest[0])
     return ordered[low : len(ordered) - high]
 
 
@@ -80,10 +78,11 @@ def _centre_and_spread(ordered: np.ndarray, scale: str) -> tuple[float, float]:
         return 0.0, 1.0
     # A power of two keeps the arithmetic exact, and squares in range whatever the units.
     unit = np.ldexp(1.0, int(np.frexp(max(-ordered[0], ordered[-1]))[1]) - 1)
-    values = ordered / unit
     if scale == "min-max":
-        return ordered[0], min(float(values[-1] - values[0]) * float(unit), np.finfo(float).max)
-    if scale == "robust":
-        low, median, high = (values[round(q * (len(values) - 1))] for q in (0.25, 0.5, 0.75))
-        return median * unit, ((high - low) / 1.349 or values.std()) * unit
-    return values.mean() * unit, values.std() * unit
+        return ordered[0], min(float(ordered[-1] / unit - ordered[0] / unit) * float(unit), np.finfo(float).max)
+    low, median, high = (ordered[round(q * (len(ordered) - 1))] / unit for q in (0.25, 0.5, 0.75))
+    if scale == "robust" and high > low:
+        return median * unit, (high - low) / 1.349 * unit
+    deviations = ordered / unit
+    deviations -= (mean := deviations.mean())
+    return (median if scale == "robust" else mean) * unit, np.sqrt(deviations @ deviations / len(ordered)) * unit

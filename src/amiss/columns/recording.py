@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,12 +11,22 @@ from amiss.reading.table import Problem, Table
 UNKNOWN_LEVEL = -1
 
 
+class Chunked:
+    """Numbers that lie in many pieces, as a large file's do. Joining them would double the memory."""
+
+    def __init__(self, cells: pl.Series) -> None:
+        self._cells = cells
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        return self._cells[rows].to_numpy()
+
+
 @dataclass
 class Recording:
     """A table as a schema reads it."""
 
     table: Table
-    columns: list[np.ndarray]
+    columns: Sequence[np.ndarray | Chunked]
     """One for each feature column: numbers, or level numbers (`UNKNOWN_LEVEL` for a new one). NaN is missing."""
     time: pl.Series | None = None
     """A series' times: a Datetime (with or without a zone), or plain numbers in any unit."""

@@ -5,11 +5,13 @@ import polars as pl
 
 from amiss.columns.clockwork import Clockwork
 from amiss.columns.levels import as_spelled, level_numbers
-from amiss.columns.recording import Recording
+from amiss.columns.recording import Chunked, Recording
 from amiss.errors import AmissError
 from amiss.reading.names import require_columns
 from amiss.reading.table import Form, Learned, Table
 from amiss.saveable import Saveable
+
+_JOINED_UP_TO = 50_000
 
 
 @dataclass
@@ -82,10 +84,14 @@ class Schema(Saveable):
         raise AmissError(f"The array has {width} columns. Give the model's {len(fewest)}.")
 
 
-def _cells(table: Table, column: Column, view: np.ndarray | None) -> np.ndarray:
+def _cells(table: Table, column: Column, view: np.ndarray | None) -> np.ndarray | Chunked:
     if column.levels is not None:
         return level_numbers(table.column(column.name), column.levels)
-    numbers = _numbers(table.column(column.name)) if view is None else view
+    if view is None:
+        cells = _numbers(table.column(column.name))
+        if cells.n_chunks() > 1 and len(cells) > _JOINED_UP_TO and not column.sentinels:
+            return Chunked(cells)
+    numbers = cells.to_numpy() if view is None else view
     if not column.sentinels:
         return numbers
     # In single precision, so that -999.9 is the same code in a column of either precision.
@@ -94,10 +100,10 @@ def _cells(table: Table, column: Column, view: np.ndarray | None) -> np.ndarray:
     return np.where(is_code, np.nan, numbers)
 
 
-def _numbers(cells: pl.Series) -> np.ndarray:
+def _numbers(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_temporal():
         cells = cells.cast(pl.Int64) / 1e9 if cells.dtype == pl.Time else cells.dt.epoch("us") / 1e6
-    return (cells if cells.dtype.is_numeric() else cells.cast(pl.Float64, strict=False)).to_numpy()
+    return cells if cells.dtype.is_numeric() else cells.cast(pl.Float64, strict=False)
 
 
 def _groups(cells: pl.Series, column: Column) -> pl.Series:

@@ -35,19 +35,26 @@ def findings(scan: Scan, top: int, per_cluster: bool) -> list[dict[str, Any]]:
 def _distinct_top(scan: Scan, pool: np.ndarray, top: int) -> dict[int, int]:
     """The worst rows, each with the number of rows identical to it."""
     copies: dict[int, int] = {}
-    waiting = pool[:0]
-    while len(copies) < top and len(pool):
+    waiting = np.zeros(0, np.intp)
+    while len(copies) < top and (len(waiting) or len(pool)):
         if not len(waiting):
-            waiting = scan.ranked(_RANKED_PER_FINDING * top, pool)
-        row = same = waiting[:1]
-        if not scan.schema.series:
-            alike = pool[np.abs(scan.scores[pool] - scan.scores[row]) <= 1e-6 * np.abs(scan.scores[row])]
-            same = alike[scan.stretch_of[alike] == scan.stretch_of[row]]
-            for column in scan.recording.columns:
-                same = same[(column[same] == column[row]) | (np.isnan(column[same]) & np.isnan(column[row]))]
-        copies[int(row[0])] = len(same)
-        pool, waiting = np.delete(pool, pool.searchsorted(same)), waiting[~np.isin(waiting, same)]
+            # Identical rows have one p-value, so they are all among these or all not.
+            p_values, count = scan.p_values[pool], min(_RANKED_PER_FINDING * top, len(pool))
+            taken = p_values <= np.partition(p_values, count - 1)[count - 1]
+            waiting, pool = scan.ranked(len(pool), pool[taken]), pool[~taken]
+        same = np.zeros(1, np.intp) if scan.schema.series else _same_as_first(scan, waiting)
+        copies[int(waiting[0])] = len(same)
+        waiting = np.delete(waiting, same)
     return copies
+
+
+def _same_as_first(scan: Scan, rows: np.ndarray) -> np.ndarray:
+    scores, owners = scan.scores[rows], scan.stretch_of[rows]
+    same = np.flatnonzero((np.abs(scores - scores[0]) <= 1e-6 * abs(scores[0])) & (owners == owners[0]))
+    for column in scan.recording.columns if len(same) > 1 else ():
+        cells = column[rows[same]]
+        same = same[(cells == cells[0]) | (np.isnan(cells) & np.isnan(cells[0]))]
+    return same
 
 
 def finding(scan: Scan, row: int) -> dict[str, Any]:

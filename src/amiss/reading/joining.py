@@ -38,6 +38,8 @@ def _named_like(table: Table, first: Table) -> Table:
 
 
 def stacked(tables: list[Table]) -> Table:
+    if len(tables) == 1:
+        return tables[0]
     arrays = [table.content for table in tables if isinstance(table.content, np.ndarray)]
     lines = [table.lines for table in tables if table.lines is not None]
     return replace(

@@ -10,10 +10,9 @@ import polars as pl
 from amiss.errors import AmissError
 from amiss.reading.databases import is_uri, read_database
 from amiss.reading.files import read_file
-from amiss.reading.joining import join_recordings
+from amiss.reading.joining import join_recordings, stacked
 from amiss.reading.memory import from_memory
 from amiss.reading.paths import files_at
-from amiss.reading.piles import join_blocks
 from amiss.reading.table import Form, Learned, ReadOptions, Table, type_of
 
 
@@ -68,7 +67,7 @@ def _read_one(source: Any, options: ReadOptions) -> Table:
     if is_uri(source):
         table = read_database(source, options)
     elif isinstance(source, str) or hasattr(source, "readline"):
-        table = join_blocks(read_file(source, options))
+        table = stacked(list(read_file(source, options)))
     else:
         table = from_memory(source, options)
     require_rows(len(table) * table.content.shape[1], table.name)

@@ -27,20 +27,22 @@ class ColumnGuard(Saveable):
     def learn(cls, plain: np.ndarray, sources: np.ndarray) -> Self:
         count, features = plain.shape
         means = plain.mean(axis=0, dtype=np.float64)
-        centred = plain - means
-        deviations = np.sqrt(np.einsum("ij,ij->j", centred, centred) / count)
+        centred = plain - means.astype(plain.dtype)
+        deviations = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / count)
         deviations[deviations == 0] = 1
         if features > MOST_RELATED_FEATURES:
             matrix, errors, residuals = np.ones((1, features)), deviations, centred
         else:
-            matrix, errors, residuals = _regressions(centred / deviations, sources)
+            matrix, errors, residuals = _regressions(centred / deviations.astype(plain.dtype), sources)
             matrix *= deviations / deviations[:, None]
-            errors, residuals = errors * deviations, residuals * deviations
+            errors, residuals = errors * deviations, residuals * deviations.astype(plain.dtype)
         # A rare level or a rare amount is judged against the rows that have one, not against all the zeros.
         moved = plain != 0
-        when_moved = np.sqrt(np.einsum("ij,ij->j", residuals, residuals * moved) / np.maximum(moved.sum(axis=0), 1))
+        when_moved = np.sqrt(
+            np.einsum("ij,ij,ij->j", residuals, residuals, moved, dtype=np.float64) / np.maximum(moved.sum(axis=0), 1)
+        )
         outer = max(count - 1 - max(2, count // 100), 0)
-        tails = np.partition(np.abs(residuals), outer, axis=0)[outer] / Z99
+        tails = np.partition(np.abs(residuals.T, order="C"), outer)[:, outer] / Z99
         return cls(matrix, means, errors, np.maximum.reduce([errors, when_moved, tails]))
 
     def arrays(self, features: int, gain: float) -> tuple[np.ndarray, np.ndarray]:
@@ -63,13 +65,13 @@ class ColumnGuard(Saveable):
 def _regressions(z: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For z-scores: the matrix, the errors, and the residuals that the rows would have had if left out."""
     count, features = z.shape
-    correlation = z.T @ z / count
+    correlation = (z.T @ z).astype(np.float64) / count
     np.fill_diagonal(correlation, 1.001 + 0.1 * (features / count) ** 2)
     precision = np.linalg.inv(correlation)
     # A category's slots are predicted together, or each would be given away by its fellows.
     conditional = np.linalg.inv(precision * (sources == sources[:, None]))
-    weighted = z @ precision
+    weighted = z @ precision.astype(z.dtype)
     leverage = np.einsum("ij,ij->i", weighted, z)[:, None] / count
-    residuals = weighted @ conditional
-    others = leverage - weighted**2 / precision.diagonal() / count
+    residuals = weighted @ conditional.astype(z.dtype)
+    others = leverage - weighted**2 / (count * precision.diagonal()).astype(z.dtype)
     return precision @ conditional, np.sqrt(conditional.diagonal()), residuals / np.maximum(1 - others, 0.1)
