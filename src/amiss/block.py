@@ -66,7 +66,6 @@ class Block:
         )
 
     def starts_given(self, state: dict[str, np.ndarray]) -> np.ndarray:
-        """`starts`, with the first row among them when there is no state to go on from."""
-        starts = np.zeros(len(self), bool) if self.starts is None else self.starts.copy()
-        starts[:1] |= not state
-        return starts
+        """`starts`, with the first row among them when there is no state to go on from. Never write to it."""
+        starts = np.zeros(len(self), bool) if self.starts is None else self.starts
+        return starts if state or starts[0] else np.append(True, starts[1:])

@@ -33,6 +33,4 @@ def only(block: Block, kept: np.ndarray) -> Block:
     """The rows where `kept` is true. The series starts afresh after each hole."""
     if kept.all():
         return block
-    starts = block.starts_given({})
-    starts[1:] |= ~kept[:-1]
-    return replace(block, starts=starts)[kept]
+    return replace(block, starts=block.starts_given({}) | np.append(False, ~kept[:-1]))[kept]

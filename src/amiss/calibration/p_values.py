@@ -59,7 +59,7 @@ class Calibration(Saveable):
         at = self.knots.searchsorted(scores, "left")
         p = self.p_above[at]
         beyond = at == len(self.knots)
-        if beyond.any():
+        if np.count_nonzero(beyond):
             with np.errstate(over="ignore"):
                 growth = 1 + self.tail_shape * (scores[beyond] - self.tail_start) / self.tail_scale
             p[beyond] = np.clip(self.tail_share * growth ** (-1 / self.tail_shape), SMALLEST_P, p[beyond])

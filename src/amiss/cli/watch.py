@@ -41,7 +41,7 @@ def watch(
         options.check_outputs([state, out, save_model], [file, model_path])
         model = amiss.load(model_path)
         with held(state):
-            checkpoint = Checkpoint.open(state, model)
+            checkpoint = Checkpoint.open(state, model_path)
             stream = Stream(model, adapt, accept_after, false_alarm_rate, checkpoint.stream)
             feed: FileFeed | PipeFeed
             if file != "-" and Path(file).is_file():

@@ -115,8 +115,8 @@ def _phrases(events: list[Event], j: int, column: Column, states: list[str], kno
     surprises = np.where(stuck, 0, strongest[SURPRISE]).astype(np.int8)
     written = None
     if column.levels is not None:
-        new = pl.Series([event.new_levels.get(column.name) for event in events], dtype=pl.String)
-        written = level_names(column, observed).fill_null(new)
-    verbs = pl.Series(np.where(stuck, "stayed at ", "read " if column.levels is None else "was "))
+        new = np.array([event.new_levels.get(column.name, "") for event in events], object)
+        written = np.where(observed < 0, new, level_names(column, observed))
+    verbs = np.where(stuck, "stayed at ", "read " if column.levels is None else "was ").astype(object)
     texts = cell_phrases(column, observed, strongest[EXPECTED], surprises, written, known_normal, verbs)
     return [f"{column.name} had no values" if s == "outage" else text for s, text in zip(states, texts, strict=True)]

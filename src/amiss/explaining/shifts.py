@@ -106,7 +106,7 @@ def _divergence(share: np.ndarray, pooled: np.ndarray) -> np.ndarray:
 def _labels(column: Column, marks: np.ndarray) -> list[str]:
     if column.levels is not None:
         return [column.levels[int(mark)] if mark >= 0 else "" for mark in marks]
-    return number_texts(marks, 3, np.full(len(marks), (marks[-2] - marks[1]) / 10)).fill_null("").to_list()
+    return number_texts(marks, 3, np.full(len(marks), (marks[-2] - marks[1]) / 10)).tolist()
 
 
 def _picture(column: Column, marks: np.ndarray, labels: list[str], *both: np.ndarray) -> dict[str, Any]:

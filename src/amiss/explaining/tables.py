@@ -7,7 +7,7 @@ import polars as pl
 
 from amiss.explaining.attribution import attribute
 from amiss.explaining.reasons import reasons
-from amiss.explaining.wording import cell_phrases, level_names
+from amiss.explaining.wording import as_series, cell_phrases, level_names, written_texts
 from amiss.explaining.worst import pools
 from amiss.scoring.scan import Scan
 from amiss.threads import pieces
@@ -65,15 +65,15 @@ def explanation_table(scan: Scan, distinct: np.ndarray) -> pl.DataFrame:
         observed, expected = (pl.Series(values, nan_to_null=True) for values in cells)
         as_written = None
         if column.levels is not None:
-            observed = as_written = scan.recording.written(column.name, distinct)
-            expected = level_names(column, cells[1])
+            observed = scan.recording.written(column.name, distinct)
+            expected, as_written = as_series(level_names(column, cells[1])), written_texts(observed)
         frame = {
             "row": distinct + scan.first_row,
             "column": pl.Series([column.name] * len(distinct), dtype=pl.String),
             "observed": observed.cast(cell_type),
             "expected": expected.cast(cell_type),
             "share": shares[:, j],
-            "reason": cell_phrases(column, *cells, found.surprises[:, j], as_written, scan.known_normal),
+            "reason": as_series(cell_phrases(column, *cells, found.surprises[:, j], as_written, scan.known_normal)),
         }
         frames.append(pl.DataFrame(frame))
     return pl.concat(frames)

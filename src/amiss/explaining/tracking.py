@@ -26,6 +26,8 @@ class Change(NamedTuple):
     kind: str
     """"event_end", "warning" or "event_start", which is also their order within a row."""
     event: Event | None
+    found: Attribution | None = None
+    """For a start: what made that row's score."""
 
 
 @dataclass
@@ -88,7 +90,7 @@ def _follow(track: _Track, scan: Scan, stretch: Stretch, at: slice) -> Iterator[
                 warning = lead if first - warned[latest] <= _WARNING_LULL else None
                 start = (int(own[0]) + scan.first_row, int(times[first]))
                 track.event = Event.starting(stretch.group, *start, before.shape[1], warning)
-                yield Change(int(own[0]), "event_start", track.event)
+                yield Change(int(own[0]), "event_start", track.event, Attribution(*(part[run[:1]] for part in found)))
             part = Attribution(*(values[run] for values in found))
             track.event.add(
                 own + scan.first_row, int(times[last]), scan.scores[own], scan.p_values[own], part, before[run]

@@ -1,4 +1,4 @@
-"""How one cell is put into words."""
+"""How cells are put into words. Texts are object arrays, with "" for none: polars is slow on so few rows."""
 
 import numpy as np
 import polars as pl
@@ -32,30 +32,32 @@ def cell_phrases(
     observed: np.ndarray,
     expected: np.ndarray,
     surprises: np.ndarray,
-    as_written: pl.Series | None,
+    as_written: np.ndarray | None,
     known_normal: bool,
-    verbs: pl.Series | str = "",
-) -> pl.Series:
+    verbs: np.ndarray | str = "",
+) -> np.ndarray:
     """`as_written` is a category's own text, which the level numbers in `observed` lose for a new level."""
     if as_written is not None:
-        seen = as_written.cast(pl.String).str.slice(0, _LONGEST_LEVEL).fill_null("missing")
-        usual, link = level_names(column, expected), ", expected "
+        seen, usual, link = as_written, level_names(column, expected), ", expected "
     else:
         with np.errstate(all="ignore"):
             gap = np.abs(observed - expected)
-        exact = np.where(surprises == MOVED, _EXACT_DIGITS, 3)
-        seen, usual = number_texts(observed, _EXACT_DIGITS, gap), number_texts(expected, exact, gap)
-        seen, link = seen.fill_null("missing"), ", expected about "
+        seen = number_texts(observed, _EXACT_DIGITS, gap)
+        usual, link = number_texts(expected, np.where(surprises == MOVED, _EXACT_DIGITS, 3), gap), ", expected about "
     remarks = _AGAINST_A_REFERENCE if known_normal else _WITHIN_THE_FILE
-    remark = pl.Series([remarks.get(oddity, link) for oddity in ODDITIES]).gather(surprises)
+    endings = np.array([remarks.get(oddity, link) for oddity in ODDITIES], object)[surprises]
     compares = (surprises == 0) | (surprises == MOVED)
-    ending = (
-        pl.when(pl.Series(compares))
-        .then(remark + usual.set((usual == seen).fill_null(False), None))
-        .otherwise(remark)
-        .fill_null("")
-    )
-    return pl.select(pl.lit(f"{column.name} ") + verbs + seen + ending).to_series()
+    endings[compares] += usual[compares]
+    endings[compares & ((usual == "") | (usual == seen))] = ""
+    return f"{column.name} " + verbs + np.where(seen == "", "missing", seen) + endings
+
+
+def written_texts(cells: pl.Series) -> np.ndarray:
+    return cells.cast(pl.String).str.slice(0, _LONGEST_LEVEL).fill_null("").to_numpy()
+
+
+def as_series(texts: np.ndarray) -> pl.Series:
+    return pl.Series([text or None for text in texts.tolist()], dtype=pl.String)
 
 
 def parting_phrase(scorer: Scorer, columns: list[Column], j: int) -> str | None:
@@ -70,12 +72,11 @@ def unknown_group_phrase(by: str | None, group: str) -> str:
     return f"{by} {group or 'missing'}, never seen before"
 
 
-def level_names(column: Column, levels: np.ndarray) -> pl.Series:
-    numbers = pl.Series(np.where(levels >= 0, levels, np.nan), nan_to_null=True).cast(pl.Int64)
-    return pl.Series(column.levels, dtype=pl.String).gather(numbers)
+def level_names(column: Column, levels: np.ndarray) -> np.ndarray:
+    return np.array([*(column.levels or ()), ""], object)[np.where(levels >= 0, levels, -1).astype(np.intp)]
 
 
-def number_texts(values: np.ndarray, digits: int | np.ndarray, gap: np.ndarray) -> pl.Series:
+def number_texts(values: np.ndarray, digits: int | np.ndarray, gap: np.ndarray) -> np.ndarray:
     """With `digits` significant digits, or more where that is needed to show a difference of `gap`."""
     with np.errstate(all="ignore"):
         size = np.floor(np.log10(np.abs(values)))
@@ -88,10 +89,5 @@ def number_texts(values: np.ndarray, digits: int | np.ndarray, gap: np.ndarray) 
         # Rounding dust is zero, as the user would see it.
         rounded[(digits < _EXACT_DIGITS) & (size < gap_size - 6) & np.isfinite(gap)] = 0
     distinct, which = np.unique(rounded + 0.0, return_inverse=True)
-    return pl.Series([_number_text(value) for value in distinct.tolist()], dtype=pl.String).gather(which)
-
-
-def _number_text(value: float) -> str | None:
-    if value != value:
-        return None
-    return f"{value:,.15g}".replace("inf", "infinite")
+    texts = [f"{value:,.15g}".replace("inf", "infinite").replace("nan", "") for value in distinct.tolist()]
+    return np.array(texts, object)[which]

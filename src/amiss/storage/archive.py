@@ -39,6 +39,12 @@ def digest(members: dict[str, bytes]) -> str:
     return hashlib.sha256(members[_CONTENT] + members[_ARRAYS]).hexdigest()
 
 
+def checksum(path: str | os.PathLike[str]) -> str:
+    """Of a file that has been loaded. It names the content as saved, whatever a later version makes of it."""
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read(_MANIFEST))["sha256"]
+
+
 def is_archive(path: str | os.PathLike[str]) -> bool:
     """By the name of its first member, which even a truncated file has."""
     if not Path(path).is_file():

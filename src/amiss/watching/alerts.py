@@ -3,11 +3,13 @@
 import numpy as np
 import polars as pl
 
+from amiss.explaining.attribution import Attribution
 from amiss.explaining.event import Event
 from amiss.explaining.events import event_table
-from amiss.explaining.reasons import reasons
-from amiss.explaining.tables import row_table
+from amiss.explaining.reasons import reasons, sentences
+from amiss.explaining.tables import row_table, row_table_with_reasons
 from amiss.explaining.tracking import Change
+from amiss.explaining.wording import as_series
 from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 
@@ -22,12 +24,19 @@ def alert_lines(
     if ended := [change for change in changes if change.kind == "event_end"]:
         events = [change.event for change in ended if change.event is not None]
         parts.append((np.array([change.row for change in ended]), _ends(events, scan, scorers)))
-    at_rows = {kind: [c.row for c in changes if c.kind == kind] for kind in ("warning", "event_start")}
-    if every_row or not scan.schema.series:
-        at_rows["row" if every_row else "anomaly"] = np.flatnonzero(scan.flags | every_row)  # type: ignore[assignment]
-    for kind, rows in (*at_rows.items(), ("new_normal", accepted)):
-        if len(rows):
-            parts.append((np.asarray(rows), _at_rows(kind, scan, np.asarray(rows))))
+    if warned := [change.row for change in changes if change.kind == "warning"]:
+        parts.append((np.array(warned), _labelled("warning", row_table(scan)[warned])))
+    if started := {change.row: change.found for change in changes if change.found is not None}:
+        rows = np.array(list(started))
+        found = Attribution(*map(np.concatenate, zip(*started.values(), strict=True)))
+        table = row_table(scan)[rows].with_columns(reason=as_series(sentences(scan, rows, found)))
+        parts.append((rows, _labelled("event_start", table)))
+    if every_row:
+        parts.append((np.arange(len(scan.scores)), _labelled("row", row_table_with_reasons(scan))))
+    elif not scan.schema.series and len(rows := np.flatnonzero(scan.flags)):
+        parts.append((rows, _labelled("anomaly", row_table(scan)[rows].with_columns(reasons(scan, rows)))))
+    if accepted:
+        parts.append((np.array(accepted), _labelled("new_normal", row_table(scan)[accepted])))
     texts = [table.write_ndjson().encode() for _, table in parts]
     if len(parts) < 2:
         return b"".join(texts)
@@ -39,20 +48,11 @@ def closing_lines(events: list[Event], scan: Scan, scorers: dict[str, Scorer | N
     return _ends(events, scan, scorers).write_ndjson().encode()
 
 
-def _at_rows(kind: str, scan: Scan, rows: np.ndarray) -> pl.DataFrame:
-    table = row_table(scan)[rows]
-    if kind not in ("warning", "new_normal"):
-        flags = scan.flags[rows]
-        place = np.where(flags, flags.cumsum() - 1, flags.sum())
-        table = table.with_columns(reasons(scan, rows[flags]).extend_constant(None, 1).gather(place))
-    return _labelled(kind, table, "row")
-
-
 def _ends(events: list[Event], scan: Scan, scorers: dict[str, Scorer | None]) -> pl.DataFrame:
     return _labelled("event_end", event_table(events, scan, scorers), "start_row")
 
 
-def _labelled(kind: str, table: pl.DataFrame, row: str) -> pl.DataFrame:
+def _labelled(kind: str, table: pl.DataFrame, row: str = "row") -> pl.DataFrame:
     table = table.rename({name: f"{name}_input" for name in _FIRST if name in table.columns})
     times = pl.selectors.temporal().dt.to_string("iso:strict")
     return table.with_columns(times).select(

@@ -8,7 +8,6 @@ from filelock import FileLock, Timeout
 
 from amiss.errors import AmissError
 from amiss.explaining.tracking import EventTracker
-from amiss.model import Model
 from amiss.saveable import Saveable
 from amiss.storage import archive
 from amiss.storage.atomic import remove_drafts
@@ -28,8 +27,8 @@ class Checkpoint(Saveable):
     output_length: int | None = None
 
     @classmethod
-    def open(cls, path: Path | None, model: Model) -> Self:
-        digest = archive.digest(archive.packed(model))
+    def open(cls, path: Path | None, model_path: Path) -> Self:
+        digest = archive.checksum(model_path)
         if path is None or not path.exists():
             return cls(digest)
         checkpoint = archive.load(path, "state")

@@ -7,7 +7,7 @@ import polars as pl
 
 from amiss.explaining.attribution import Attribution, attribute
 from amiss.explaining.reasons import reasons
-from amiss.explaining.wording import level_names, number_texts
+from amiss.explaining.wording import as_series, level_names, number_texts
 from amiss.explaining.worst import finding
 from amiss.scoring.scan import Scan
 
@@ -72,8 +72,8 @@ def _cells(scan: Scan, rows: np.ndarray, found: Attribution, share: np.ndarray, 
         commonest = zip(level_names(column, marks[:, 0]), shares, strict=True)
         table = {
             "observed": scan.recording.written(column.name, rows).cast(pl.String),
-            "expected": level_names(column, expected),
-            "normal": [None if name is None else f"most often {name[:40]} ({share:.0%})" for name, share in commonest],
+            "expected": as_series(level_names(column, expected)),
+            "normal": [f"most often {name[:40]} ({share:.0%})" if name else None for name, share in commonest],
         }
     else:
         low, high = marks[:, 1], marks[:, 2]
@@ -85,10 +85,10 @@ def _cells(scan: Scan, rows: np.ndarray, found: Attribution, share: np.ndarray, 
             where = [
                 np.where(values == low, 0.5 * (width == 0), (values - low) / width) for values in (observed, expected)
             ]
-        lows, highs = number_texts(low, 3, width), number_texts(high, 3, width)
+        lows, highs = (as_series(number_texts(values, 3, width)) for values in (low, high))
         table = {
-            "observed": number_texts(observed, 6, gap),
-            "expected": number_texts(expected, 3, gap),
+            "observed": as_series(number_texts(observed, 6, gap)),
+            "expected": as_series(number_texts(expected, 3, gap)),
             "normal": [
                 a and (f"nearly always {a}" if a == b else f"{a} to {b}") for a, b in zip(lows, highs, strict=True)
             ],
