@@ -46,8 +46,8 @@ def sentences(scan: Scan, rows: np.ndarray, found: Attribution) -> np.ndarray:
     leading = leading_columns(np.where(as_expected & (found.surprises == 0), 0, found.contributions))
     places = np.full(leading.shape, "", object)
     for j in np.unique(leading[leading >= 0]).tolist():
-        at, place = np.nonzero(leading == j)
-        places[at, place] = _phrases(scan, j, rows[at], Attribution(*(part[at, j] for part in found)))
+        at, ranks = np.nonzero(leading == j)
+        places[at, ranks] = _phrases(scan, j, rows[at], Attribution(*(part[at, j] for part in found)))
     joined = np.where(leading[:, 0] < 0, NOTHING_STANDS_OUT, places[:, 0])
     for place in range(1, _MOST_COLUMNS):
         named = leading[:, place] >= 0

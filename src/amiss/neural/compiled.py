@@ -26,7 +26,7 @@ def _unpacked(flat: Array, shapes: tuple[tuple[int, ...], ...]) -> Weights:
     return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=(0, 1), compiler_options={"xla_cpu_prefer_vector_width": 512})
 def _epoch(
     network: Network, shapes: tuple, state: tuple, values: Array, batches: tuple, count: int, rate: float
 ) -> Any:
