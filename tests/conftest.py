@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from typing import NamedTuple
 
@@ -28,6 +29,11 @@ def program():
     return find
 
 
+def without_first_run_notice(err):
+    """Whether a test is the first to need a kernel depends on the order of the tests."""
+    return re.sub(r"amiss: compiling .*\n", "", err)
+
+
 class Ran(NamedTuple):
     status: int
     out: str
@@ -42,6 +48,7 @@ def cli(capsys, tmp_path, monkeypatch):
 
     def run(*arguments):
         status = main([str(argument) for argument in arguments])
-        return Ran(status, *capsys.readouterr())
+        out, err = capsys.readouterr()
+        return Ran(status, out, without_first_run_notice(err))
 
     return run

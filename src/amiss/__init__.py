@@ -53,6 +53,8 @@ __all__ = ["AmissError", *_MODULE_OF]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "spark":
+        return import_module("amiss.spark")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'amiss' has no attribute {name!r}")
     return getattr(import_module(f"amiss.{_MODULE_OF[name]}"), name)

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -124,3 +125,14 @@ def test_slow_imports_stay_off_the_default_path(files, arguments, unwanted):
     code = f"import sys, amiss.cli; amiss.cli.main({arguments}); print(*sys.modules, file=sys.stderr)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr
     assert not unwanted & set(imported.split())
+
+
+def test_the_first_run_says_that_it_compiles_and_needs_no_writable_installation(files, tmp_path):
+    command = [sys.executable, "-m", "amiss", "fit", "normal.csv", "--method", "pca", "--out", "m.amiss"]
+    elsewhere = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    nowhere = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "ZipCacheLocator"}
+    notices = [
+        subprocess.run(command, env=env, capture_output=True, text=True, check=True).stderr
+        for env in (elsewhere, elsewhere, nowhere)
+    ]
+    assert ["compiling" in notice for notice in notices] == [True, False, True]

@@ -132,3 +132,8 @@ def test_a_window_is_the_method_on_rows_laid_side_by_side():
     windows = np.c_[rows[:-2], rows[1:-1], rows[2:]]
     assert_allclose(found.rows["score"][2:], amiss.PCA(3, "q").fit(windows).anomaly_score(windows))
     assert found.rows["warming_up"].sum() == 2
+
+
+def test_padded_windows_raise_no_alarm():
+    wave = np.sin(np.arange(600)[:, None] * [0.9, 1.3]) + 0.01 * np.random.default_rng(0).normal(size=(600, 2))
+    assert not amiss.scan(wave[500:520], reference=wave[:500], method="pca", window=12).rows["is_anomaly"][:11].any()

@@ -14,6 +14,7 @@ import pytest
 import amiss
 from amiss.cli import main
 from amiss.samples import faulty_orders, normal_orders
+from tests.conftest import without_first_run_notice
 from tests.watching.watches import alerts, lines_in, prepare, start, wait_for
 
 
@@ -68,7 +69,7 @@ def test_a_lone_row_is_answered_at_once_and_the_watch_ends_cleanly(cli, lines, e
             watch.stdin.write(lines[2])
         else:
             watch.send_signal(ending)
-        assert (watch.wait(30), watch.stderr.read()) == (0, b"")
+        assert (watch.wait(30), without_first_run_notice(watch.stderr.read().decode())) == (0, "")
 
 
 def watch_until_killed(folder):

@@ -2,7 +2,7 @@
 
 import math
 
-# Each of the two tests calls a clean table unusual at most this often.
+# Each test calls clean data unusual at most this often.
 _LEVEL = 0.01
 
 
@@ -12,6 +12,11 @@ def beyond_chance(flagged: int, rows: int, smallest_p: float, rate: float, calib
         return False
     as_many = _chance_of_as_many(math.ceil(flagged / run), rate * rows / run, rate * calibration_rows / run)
     return smallest_p * rows < _LEVEL or as_many < _LEVEL
+
+
+def lasts_beyond_chance(longest: int, rows: int, rate: float, run: float) -> bool:
+    """For a series' longest unbroken run of flags. One that came by chance would fade within about `run` rows."""
+    return longest > run and max(rate * rows / run, 1) * math.exp(-longest / run) < _LEVEL
 
 
 def _chance_of_as_many(flagged: int, expected: float, behind_limit: float) -> float:

@@ -4,7 +4,7 @@ import json
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from amiss import progress
@@ -19,7 +19,11 @@ def notify(message: str) -> None:
 
 
 def show(summary: dict[str, Any], as_json: bool, as_text: Callable[[dict[str, Any]], str]) -> None:
-    text = json.dumps(summary, allow_nan=False, indent=1) if as_json else as_text(summary)
+    if as_json:
+        # JSON has no infinity, so what overflowed is null.
+        text = json.dumps(json.loads(json.dumps(summary), parse_constant=lambda _: None), indent=1)
+    else:
+        text = as_text(summary)
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
@@ -35,12 +39,33 @@ def describing_short_files(as_json: bool) -> Iterator[None]:
 
 
 @contextmanager
-def showing_progress() -> Iterator[None]:
-    """On a terminal: bars for work that takes more than a moment, and a word when kernels compile."""
-    if not sys.stderr.isatty():
-        yield
-        return
+def announcing_compilation() -> Iterator[None]:
     from numba.core import event
+
+    class FirstRun(event.Listener):
+        said = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.said:
+                self.said = True
+                notify("compiling for this machine; later runs skip this.")
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", FirstRun()):
+        yield
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    with announcing_compilation(), _bars() if sys.stderr.isatty() else nullcontext():
+        yield
+
+
+@contextmanager
+def _bars() -> Iterator[None]:
+    """They appear only once the work has taken more than a moment."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -54,21 +79,10 @@ def showing_progress() -> Iterator[None]:
         finally:
             bars.remove_task(task)
 
-    class FirstRun(event.Listener):
-        said = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
-                notify("compiling for this machine; later runs skip this.")
-
-        def on_end(self, _: Any) -> None:
-            pass
-
     delay = threading.Timer(_QUIET_SECONDS, bars.start)
     delay.start()
     try:
-        with progress.shown_by(display), event.install_listener("numba:compile", FirstRun()):
+        with progress.shown_by(display):
             yield
     finally:
         delay.cancel()

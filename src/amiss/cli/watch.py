@@ -10,7 +10,7 @@ from typer import Argument, Option
 import amiss
 from amiss.choices import ACCEPT_AFTER
 from amiss.cli import options
-from amiss.cli.terminal import notify
+from amiss.cli.terminal import announcing_compilation, notify
 from amiss.errors import AmissError
 
 
@@ -40,7 +40,7 @@ def watch(
     try:
         options.check_outputs([state, out, save_model], [file, model_path])
         model = amiss.load(model_path)
-        with held(state):
+        with held(state), announcing_compilation():
             checkpoint = Checkpoint.open(state, model_path)
             stream = Stream(model, adapt, accept_after, false_alarm_rate, checkpoint.stream)
             feed: FileFeed | PipeFeed

@@ -13,6 +13,7 @@ from amiss.columns.schema import Column, Schema
 from amiss.columns.sentinels import find_sentinels
 from amiss.columns.series import Timing, find_timing
 from amiss.errors import AmissError, unknown
+from amiss.forks import require_working_polars
 from amiss.reading.names import are_default, folded
 from amiss.reading.table import Form, Table, type_of
 from amiss.settings import Settings
@@ -23,6 +24,8 @@ _MOSTLY_EMPTY = "mostly empty"
 
 def survey(table: Table, settings: Settings, *, needs_series: bool = False) -> Schema:
     """`needs_series`: the method only works on a series, so rows are in time order unless told otherwise."""
+    if isinstance(table.content, pl.DataFrame):
+        require_working_polars()
     settings = _in_the_tables_names(settings, table.names)
     time = settings.time if isinstance(settings.time, str) and settings.time != "auto" else None
     spoken_for = {*settings.ignore, *(settings.columns or ()), *settings.ordinal, settings.by}

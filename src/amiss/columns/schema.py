@@ -7,6 +7,7 @@ from amiss.columns.clockwork import Clockwork
 from amiss.columns.levels import as_spelled, level_numbers
 from amiss.columns.recording import Chunked, Recording
 from amiss.errors import AmissError
+from amiss.forks import require_working_polars
 from amiss.reading.names import require_columns
 from amiss.reading.table import Form, Learned, Table
 from amiss.saveable import Saveable
@@ -60,6 +61,8 @@ class Schema(Saveable):
 
     def recording(self, table: Table) -> Recording:
         clockwork = self.clockwork
+        if clockwork or self.by or any(column.levels for column in self.columns):
+            require_working_polars()
         if isinstance(array := table.content, np.ndarray):
             table = replace(table, array_names=self._names_by_position(array.shape[1]))
             # Rows of bare features are in time order, but have no times.

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amiss.forks import require_working_polars
 from amiss.kernels.encoding import INFINITE, MEDIAN, MISSING, MOVED
 from amiss.scoring.scan import Scan, rows_per_piece
 from amiss.scoring.scorer import Scorer
@@ -29,6 +30,7 @@ class Attribution(NamedTuple):
 
 def attribute(scan: Scan, rows: np.ndarray) -> Attribution:
     """`rows` must be rising, without repeats."""
+    require_working_polars()  # to put what follows into words and tables
     shape = (len(rows), len(scan.recording.columns))
     observed = scan.recording.cells(rows).T
     whole = Attribution(np.zeros(shape), observed, np.full(shape, np.nan), np.zeros(shape, np.int8))

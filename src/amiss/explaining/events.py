@@ -10,6 +10,7 @@ from amiss.explaining.event import ABSENT, EXPECTED, LAST_REPEATED, OBSERVED, RE
 from amiss.explaining.reasons import leading_columns
 from amiss.explaining.tracking import EventTracker
 from amiss.explaining.wording import NOTHING_STANDS_OUT, cell_phrases, level_names, parting_phrase, unknown_group_phrase
+from amiss.forks import require_working_polars
 from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 
@@ -31,6 +32,7 @@ class EventLog:
     """Takes the blocks of a scan in order, and keeps only the table of their events."""
 
     def __init__(self) -> None:
+        require_working_polars()
         self._tracker = EventTracker()
         self._scorers: dict[str, Scorer | None] = {}
         self._ended: list[pl.DataFrame] = []

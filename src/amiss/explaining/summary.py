@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from amiss.calibration.verdict import beyond_chance
+from amiss.calibration.verdict import beyond_chance, lasts_beyond_chance
 from amiss.columns.schema import Schema
 from amiss.explaining.learned import describe_method
 from amiss.explaining.merging import merged_reading
@@ -22,7 +23,7 @@ class Totals:
     """The counts behind the verdict, added up block by block."""
 
     def __init__(self) -> None:
-        self.flagged = self.judged = self.unjudged = 0
+        self.flagged = self.judged = self.unjudged = self.longest = 0
         self.smallest_p, self.rate = 1.0, 0.0
         self.scorers: dict[int, Scorer] = {}
 
@@ -31,6 +32,9 @@ class Totals:
         self.judged += int((~scan.unjudged).sum())
         self.unjudged += int(scan.unjudged.sum())
         self.smallest_p, self.rate = min(self.smallest_p, float(scan.p_values.min())), scan.rate
+        for stretch in scan.stretches if scan.schema.series else ():
+            passed = np.flatnonzero(np.r_[True, ~scan.flags[stretch.judged_rows], True])
+            self.longest = max(self.longest, int(np.diff(passed).max()) - 1)
         self.scorers |= {id(s.scorer): s.scorer for s in scan.stretches if s.scorer is not None}
 
     @property
@@ -39,7 +43,7 @@ class Totals:
         run = max((scorer.baseline.persistence[-1] for scorer in self.scorers.values()), default=1.0)
         calibration_rows = sum(scorer.calibration.count for scorer in self.scorers.values())
         unusual = beyond_chance(self.flagged, max(self.judged, 1), self.smallest_p, self.rate, calibration_rows, run)
-        return UNUSUAL if unusual else NOTHING_UNUSUAL
+        return UNUSUAL if unusual or lasts_beyond_chance(self.longest, self.judged, self.rate, run) else NOTHING_UNUSUAL
 
 
 class Summariser:

@@ -9,6 +9,7 @@ from amiss.explaining.attribution import attribute
 from amiss.explaining.reasons import reasons
 from amiss.explaining.wording import as_series, cell_phrases, level_names, written_texts
 from amiss.explaining.worst import pools
+from amiss.forks import require_working_polars
 from amiss.scoring.scan import Scan
 from amiss.threads import pieces
 
@@ -40,6 +41,7 @@ def row_table_with_reasons(scan: Scan) -> pl.DataFrame:
 
 
 def top_table(scan: Scan, count: int, per_cluster: bool) -> pl.DataFrame:
+    require_working_polars()
     rows = np.sort(np.concatenate([scan.ranked(count, pool) for pool in pools(scan, per_cluster)]))
     judged = row_table(scan)[rows].with_columns(reasons(scan, rows))
     is_whole_time = [column.name for column in scan.schema.with_role("time")] == ["time"]

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
@@ -48,7 +49,9 @@ class Windowed(Method):
             raise AmissError(f"The series is too short for windows of {self.window} rows. Lower the window.")
         most = max(1000, _MOST_TRAINING_VALUES // (self.window * block.values.shape[1]))
         ends = ends[sample_rows(len(ends), most, np.random.default_rng(self.seed))]
-        self.method = self.method.unfitted().fit(self._windows(block, block.values, ends, ages[ends]))
+        windows = self._windows(block, block.values, ends, ages[ends])
+        self.method = self.method.unfitted().fit(windows)
+        self.usual_score_ = float(np.median(self.method.anomaly_score(windows[:: 1 + len(ends) // 1000])))
 
     def for_refit(self, rows: int) -> Self:
         return type(self)(self.method.for_refit(max(1, rows - self.memory)), self.window, self.seed)
@@ -60,20 +63,27 @@ class Windowed(Method):
         flat = values[rows].reshape(len(ends), -1)
         return replace(block, values=flat, kinds=kinds, sources=sources, missing=None, times=None, starts=None)
 
-    def _pieces(self, block: Block, state: State) -> tuple[Any, State]:
+    def _pieces(self, block: Block, state: State) -> tuple[Iterator[Block], np.ndarray, State]:
+        """The block's windows a piece at a time, which of them are whole, and the next state."""
         past = state.get("rows", block.values[:0])
         values = np.concatenate([past, block.values])
         ages = rows_since_start(np.r_[np.zeros(len(past), bool), block.starts_given(state)])
         ends = np.arange(len(past), len(values))
         size = max(1, _VALUES_PER_PIECE // (self.window * values.shape[1]))
         windows = (self._windows(block, values, ends[at], ages[ends[at]]) for at in pieces(len(ends), size))
-        return windows, {"rows": values[len(values) - min(self.memory, ages[-1] + 1) :].copy()}
+        return (
+            windows,
+            ages[ends] >= self.warm_up,
+            {"rows": values[len(values) - min(self.memory, ages[-1] + 1) :].copy()},
+        )
 
     def score_block(self, block: Block, state: State) -> Scored:
-        windows, state = self._pieces(block, state)
+        windows, whole, state = self._pieces(block, state)
         parts = [self.method.score_block(piece, {}) for piece in windows]
         extras = {name: np.concatenate([part.extras[name] for part in parts]) for name in parts[0].extras}
-        return Scored(np.concatenate([part.scores for part in parts]), state, extras)
+        # A padded window is unlike any real one, which must not raise an alarm at every start.
+        scores = np.where(whole, np.concatenate([part.scores for part in parts]), self.usual_score_)
+        return Scored(scores, state, extras)
 
     def explain_block(self, block: Block) -> Explained:
         features = block.values.shape[1]

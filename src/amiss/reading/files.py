@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError
+from amiss.forks import require_working_polars
 from amiss.reading import text
 from amiss.reading.databases import SQLITE, read_sqlite
 from amiss.reading.delimited import read_delimited
@@ -30,6 +31,7 @@ GZIP, PARQUET, NUMPY = b"\x1f\x8b", b"PAR1", b"\x93NUMPY"
 
 def read_file(file: str | IO[bytes], options: ReadOptions, *, in_blocks: bool = False) -> Iterator[Table]:
     """Text comes in blocks in any case; `in_blocks` makes Parquet do so too."""
+    require_working_polars()
     path = Path(file) if isinstance(file, str) and file != STANDARD_INPUT else None
     name = path.name if path else "standard input" if isinstance(file, str) else "the file"
     try:

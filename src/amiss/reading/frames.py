@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from amiss.errors import AmissError
+from amiss.forks import require_working_polars
 from amiss.reading.cells import WORD
 from amiss.reading.limits import check_columns
 from amiss.reading.names import as_learned, distinct
@@ -17,6 +18,8 @@ from amiss.reading.typist import Typist
 def typed_table(columns: Iterable[pl.Series], table: Table, typist: Typist) -> Table:
     """`table` with these columns in it. Those of text are understood like a file's, unless they are categories."""
     given = list(columns)
+    if not all(cells.dtype.is_numeric() for cells in given):
+        require_working_polars()
     check_columns(len(given), table.name)
     if len({len(cells) for cells in given}) > 1:
         raise AmissError(f"The columns of {table.name} differ in length. Give each a value for every row.")

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from amiss.errors import AmissError
+from amiss.forks import require_working_polars
 from amiss.reading.databases import is_uri, read_database
 from amiss.reading.files import read_file
 from amiss.reading.joining import join_recordings, stacked
@@ -42,6 +43,8 @@ def read_table(data: Any, options: ReadOptions) -> Table:
 
 def sources_of(data: Any) -> list[Any]:
     """One for each recording. A file is a string."""
+    if isinstance(data, str | os.PathLike | pl.LazyFrame):
+        require_working_polars()
     is_several = isinstance(data, list | tuple) and data and all(_is_recording(item) for item in data)
     return [
         source
