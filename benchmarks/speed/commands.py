@@ -18,9 +18,8 @@ SCRIPT = Path(__file__).parents[1] / "pandas_and_pyod.py"
 
 
 def process(*arguments):
-    return lambda: subprocess.run(
-        [sys.executable, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return lambda: subprocess.run([sys.executable, *map(str, arguments)], check=True, **quiet)
 
 
 def command(*arguments):

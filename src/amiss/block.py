@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from amiss.errors import AmissError
+from amiss.threads import in_parallel, pieces
 
 
 class Kind(IntEnum):
@@ -46,7 +47,8 @@ class Block:
         values = values[:, None] if values.ndim == 1 else values
         if values.ndim != 2 or not values.size:
             raise AmissError(f"The array has shape {values.shape}. Give one of rows × columns, not empty.")
-        if not np.isfinite(np.einsum("ij->", values)) and not np.isfinite(values).all():
+        sums = in_parallel(lambda at: np.einsum("ij->", values[at]), pieces(len(values), 1 << 17))
+        if not np.isfinite(sums).all() and not np.isfinite(values).all():
             raise AmissError("The array has missing or infinite values. Use amiss.fit, which handles them.")
         return cls(values, np.zeros(values.shape[1], np.int8), np.arange(values.shape[1]))
 

@@ -8,7 +8,7 @@ import numpy as np
 from amiss.folds import sample_rows
 from amiss.kernels.lloyd import LloydStep, spread_out, sums_of_squares
 from amiss.kernels.nearest import nearest, read_only
-from amiss.threads import in_parallel, pieces
+from amiss.threads import pieces
 
 STARTS = ("k-means++", "forgy", "random-partition")
 
@@ -37,11 +37,9 @@ def k_means(
 ) -> Clusters:
     """The trial with the lowest within-cluster sum of squares. `rows` is float32 or float64."""
     rows = read_only(rows)
-    # As in scikit-learn, `tol` is relative to the mean variance of the columns.
-    limit = tol * _sum_of_squares(rows) / rows.size if tol else 0.0
 
     def run(starts: np.ndarray) -> Clusters:
-        return _best_trial(make_step(rows, starts), rows, starts, max_iter, limit)
+        return _best_trial(make_step(rows, starts), rows, starts, max_iter, tol)
 
     if not isinstance(init, str):
         return run(np.array([init], np.float64))
@@ -62,10 +60,12 @@ def _starts(rows: np.ndarray, k: int, init: str, trials: int, rng: np.random.Gen
     return sample[spread_out(sample, rng.random((trials, k, 2 + int(np.log(k)))))]
 
 
-def _best_trial(step: LloydStep, rows: np.ndarray, centres: np.ndarray, max_iter: int, limit: float) -> Clusters:
+def _best_trial(step: LloydStep, rows: np.ndarray, centres: np.ndarray, max_iter: int, tol: float) -> Clusters:
     running = np.arange(len(centres))
     iterations = np.zeros(len(centres), int)
     step.assign(centres, running)
+    # As in scikit-learn, `tol` is relative to the mean variance of the columns.
+    limit = tol * _sum_of_squares(step, rows) / rows.size if tol else 0.0
     for _ in range(max_iter):
         before, sizes = centres[running], step.sizes[running]
         means = step.sums[running] / np.maximum(sizes, 1)[:, :, None]
@@ -89,7 +89,6 @@ def _refill(rows: np.ndarray, means: np.ndarray, before: np.ndarray, empty: np.n
     means[empty] = np.where(misfit[worst, None] > 0, rows[worst], before[empty])
 
 
-def _sum_of_squares(rows: np.ndarray) -> float:
-    sums = in_parallel(lambda at: np.einsum("ij->j", rows[at], dtype=np.float64), pieces(len(rows), 1 << 16))
-    mean = np.sum(sums, axis=0) / len(rows)
-    return float(sums_of_squares(rows, mean[None, None], np.zeros((1, len(rows)), np.int32))[0])
+def _sum_of_squares(step: LloydStep, rows: np.ndarray) -> float:
+    mean = step.sums[:1].sum(axis=1, keepdims=True) / len(rows)
+    return float(sums_of_squares(rows, mean, np.zeros((1, len(rows)), np.int32))[0])

@@ -52,6 +52,20 @@ def store(typing: Any, tile: Any, row: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Starts to bring a value of a contiguous array, counted from its first, into the processor's cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [builder.bitcast(address, byte), flag(0), flag(3), flag(1)])
+
+    return types.void(array, types.uintp), emit
+
+
+@intrinsic
 def repeat(typing: Any, value: Any, like: Any) -> Any:
     """`value` in every lane, in the precision of the array `like`."""
 

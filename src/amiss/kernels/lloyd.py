@@ -3,12 +3,13 @@
 import numpy as np
 
 from amiss.kernels.compiling import kernel
-from amiss.kernels.lanes import LANES
+from amiss.kernels.lanes import LANES, load, prefetch, square_root, store
 from amiss.kernels.nearest import BEST, INDEX, SECOND, nearest_two, read_only
 from amiss.threads import in_parallel, pieces, thread_count
 
 _STRETCH = 2048
 _MOST_PIECES = 16
+_VALUES_PER_FETCH = 8
 
 
 class LloydStep:
@@ -100,32 +101,40 @@ def _assign(
     for slot in range(len(trials)):
         trial = trials[slot]
         labels, due, travelled, own = all_labels[trial], all_due[trial], all_travelled[trial], centres[slot]
+        own_sums, own_sizes = sums[slot], sizes[slot]
         for first in range(start, stop, _STRETCH):
             count = 0
             for i in range(first, min(first + _STRETCH, stop)):
                 row = np.uintp(i)
                 waiting[np.uintp(count)] = row
-                count += due[row] <= travelled[labels[row]]
+                count += due[row] <= travelled[np.uintp(max(labels[row], 0))]
             for at in range(0, count, LANES):
                 used = min(LANES, count - at)
-                for j in range(features):
-                    for lane in range(used):
-                        tile[j, lane] = rows[waiting[np.uintp(at + lane)], j]
-                nearest_two(tile, own, found)
+                # The rows lie scattered, so the next ones are fetched while these are worked on.
+                for ahead in range(at + LANES, min(at + 2 * LANES, count)):
+                    for j in range(0, features, _VALUES_PER_FETCH):
+                        prefetch(rows, waiting[np.uintp(ahead)] * np.uintp(features) + np.uintp(j))
                 for lane in range(used):
                     row = waiting[np.uintp(at + lane)]
-                    new, old = np.int32(found[INDEX, lane]), labels[row]
-                    due[row] = travelled[new] + np.sqrt(found[SECOND, lane]) - np.sqrt(found[BEST, lane])
+                    for j in range(features):
+                        tile[j, lane] = rows[row, j]
+                nearest_two(tile, own, found)
+                store(found, BEST, square_root(load(found, BEST)))
+                store(found, SECOND, square_root(load(found, SECOND)))
+                for lane in range(used):
+                    row = waiting[np.uintp(at + lane)]
+                    new, old = np.uint32(found[INDEX, lane]), labels[row]
+                    due[row] = travelled[new] + found[SECOND, lane] - found[BEST, lane]
                     if new == old:
                         continue
                     labels[row] = new
-                    sizes[slot, new] += 1
+                    own_sizes[new] += 1
                     for j in range(features):
-                        sums[slot, new, j] += rows[row, j]
+                        own_sums[new, j] += rows[row, j]
                     if old >= 0:
-                        sizes[slot, old] -= 1
+                        own_sizes[np.uintp(old)] -= 1
                         for j in range(features):
-                            sums[slot, old, j] -= rows[row, j]
+                            own_sums[np.uintp(old), j] -= rows[row, j]
 
 
 @kernel
