@@ -137,3 +137,12 @@ def test_a_window_is_the_method_on_rows_laid_side_by_side():
 def test_padded_windows_raise_no_alarm():
     wave = np.sin(np.arange(600)[:, None] * [0.9, 1.3]) + 0.01 * np.random.default_rng(0).normal(size=(600, 2))
     assert not amiss.scan(wave[500:520], reference=wave[:500], method="pca", window=12).rows["is_anomaly"][:11].any()
+
+
+@pytest.mark.parametrize("numbered", [pl.col("at").dt.epoch("ms"), pl.col("at").dt.epoch("s") / 86_400 + 25_569])
+def test_dates_may_come_back_as_epoch_numbers_or_serials(model, cli, numbered):
+    table = series(100, 1)
+    table.with_columns(numbered).write_csv("today.csv")
+    model.save("m.amiss")
+    assert model.scan("today.csv").rows.drop("line").equals(model.scan(table).rows)
+    assert cli("watch", "today.csv", "--model", "m.amiss", "--no-follow", "--all").out.count('"2026-01-05T') >= 100

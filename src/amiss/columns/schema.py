@@ -6,6 +6,7 @@ import polars as pl
 from amiss.columns.clockwork import Clockwork
 from amiss.columns.levels import as_spelled, level_numbers
 from amiss.columns.recording import Chunked, Recording
+from amiss.columns.time_candidates import unit_of
 from amiss.errors import AmissError
 from amiss.forks import require_working_polars
 from amiss.reading.names import require_columns
@@ -71,9 +72,21 @@ class Schema(Saveable):
         else:
             require_columns(table, [column.name for column in self._needed()])
             views = {}
+        if clockwork:
+            clockwork = self._for_numbered_dates(clockwork, table)
         columns = [_cells(table, column, views.get(column.name)) for column in self.features]
         groups = next((_groups(table.column(column.name), column) for column in self.with_role("group")), None)
         return Recording(table, columns, clockwork.times(table) if clockwork else None, groups)
+
+    def _for_numbered_dates(self, clockwork: Clockwork, table: Table) -> Clockwork:
+        """Dates may come back as spreadsheet serials or epoch numbers."""
+        name = clockwork.parts.get("stamp")
+        was_dates = any(column.name == name and column.type == "time" for column in self.columns)
+        if name is None or not was_dates or not (stamps := table.column(name)).dtype.is_numeric() or not stamps.count():
+            return clockwork
+        if not (unit := unit_of(stamps)):
+            raise AmissError(f"The column {name!r} holds numbers that are no dates. Give dates, as the model had.")
+        return replace(clockwork, unit=unit)
 
     def _needed(self) -> list[Column]:
         roles = ("feature", "group", "time") if self.clockwork else ("feature", "group")

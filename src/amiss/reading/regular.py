@@ -1,5 +1,6 @@
 """The fast way through a block: one parse by polars, trusted only if every line is one row of the full width."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -40,7 +41,7 @@ def parse_regular(block: bytes, layout: Layout, plain: Plain) -> pl.DataFrame | 
         return None
     if is_quoted and any(cells.str.starts_with(' "').any() for cells in text):
         return None
-    return pl.DataFrame([c.fill_nan(None) if c.dtype == pl.Float64 and c.is_nan().any() else c for c in frame])
+    return pl.DataFrame([c.fill_nan(None) if c.dtype == pl.Float64 and math.isnan(c.sum()) else c for c in frame])
 
 
 def _parsed(block: bytes, layout: Layout, plain: Plain) -> pl.DataFrame | None:

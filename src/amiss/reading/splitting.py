@@ -1,5 +1,7 @@
 """A block of whole lines to a table with one column for each position."""
 
+from typing import cast
+
 import numpy as np
 import polars as pl
 
@@ -21,9 +23,7 @@ def split_block(block: bytes, first_line: int, layout: Layout, plain: Plain, nam
         table, count = Table(frame, name, np.arange(first_line, first_line + len(frame))), len(frame)
     text = [cells for cells in table.frame() if cells.dtype == pl.String]
     if len(block) > LONGEST_CELL:
-        check_cell(
-            max((cells.str.len_bytes().fill_null(0).to_numpy().max(initial=0) for cells in text), default=0), name
-        )
+        check_cell(max((cast(int, cells.str.len_bytes().max() or 0) for cells in text), default=0), name)
     leave_out_other_rows(table, block, first_line, layout)
     if text and UNDECODABLE[:1] in block and UNDECODABLE in block:  # the search for one byte is much the faster
         damaged = [at for at, line in enumerate(block.split(b"\n")) if UNDECODABLE in line]

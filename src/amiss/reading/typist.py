@@ -49,6 +49,8 @@ class Typist:
         if cells.dtype != pl.String:
             return cells
         kind = expected or forms.type_of_text(cells)
+        if kind == TIME and cells.name not in self.forms and forms.type_of_text(cells) == NUMBER:
+            kind = NUMBER  # dates saved as serials or epoch numbers, which the schema turns back
         if kind == "empty":
             return pl.Series(cells.name, dtype=pl.Null).extend_constant(None, len(cells))
         if kind != WORD:
