@@ -14,6 +14,7 @@ def test_the_count_that_is_too_many_is_the_negative_binomials(rows, calibration_
 def test_one_row_is_enough_when_it_is_far_beyond_chance():
     assert beyond_chance(1, 1000, 1e-9, 0.01, 1000, 1)
     assert not beyond_chance(1, 1000, 1e-3, 0.01, 1000, 1)
+    assert not beyond_chance(1, 200, 5e-4, 0.001, 200, 30)
 
 
 @pytest.mark.parametrize("span", [1, 10, 40])

@@ -10,7 +10,7 @@ def beyond_chance(flagged: int, rows: int, smallest_p: float, rate: float, calib
     """`run` rows are worth one independent row: 1 in a table, more in a series."""
     if not flagged:
         return False
-    as_many = _chance_of_as_many(math.ceil(flagged / run), rate * rows / run, rate * calibration_rows / run)
+    as_many = _chance_of_as_many(round(flagged / run), rate * rows / run, rate * calibration_rows / run)
     return smallest_p * rows < _LEVEL or as_many < _LEVEL
 
 

@@ -78,7 +78,11 @@ def _number_as_time(table: Table, name: str) -> Clockwork | None:
         return Clockwork({"stamp": name}, unit_of(values))
     if said & _ELAPSED_WORDS and said <= _ELAPSED_WORDS | _UNIT_WORDS:
         return Clockwork({"stamp": name})
-    steps = np.diff(values.head(_SAMPLE).cast(pl.Float64).to_numpy()) if values[:1].is_finite().all() else np.zeros(0)
+    steps = (
+        np.diff(values.head(_SAMPLE).cast(pl.Float64).to_numpy())
+        if values.head(_SAMPLE).is_finite().all()
+        else np.zeros(0)
+    )
     if len(steps) < 10 or not np.isfinite(steps).all() or "id" in said:
         return None
     step = np.median(steps)

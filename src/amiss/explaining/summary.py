@@ -78,7 +78,11 @@ class Summariser:
             "findings": self._findings,
         }
         if events is not None:
-            worst = events.sort("p_value", "peak_score", descending=[False, True]).head(self.top).to_dicts()
+            worst = (
+                events.sort("p_value", "peak_score", "flagged", descending=[False, True, True])
+                .head(self.top)
+                .to_dicts()
+            )
             summary["event_count"] = len(events)
             summary["events"] = [{key: plain_time(value) for key, value in event.items()} for event in worst]
         return summary

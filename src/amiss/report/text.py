@@ -183,7 +183,7 @@ def _verdict(summary: Summary) -> list[str]:
     if summary["verdict"] == "unusual" and summary["flagged"] < 1.5 * chance:
         line += " The worst, though, are far beyond chance."
     unjudged = summary["not_judged"]
-    return [line + (f" {counted(unjudged, 'row')} had too little history to judge." if unjudged else "")]
+    return [line + (f" {unjudged:,} rows had too little history to judge." if unjudged > 1 else "")]
 
 
 def _findings(summary: Summary) -> list[str]:

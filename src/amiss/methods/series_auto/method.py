@@ -132,5 +132,5 @@ class SeriesAuto(Method):
     def describe(self) -> dict[str, Any]:
         return {
             "cycles": [name for name, period in PERIODS.items() if period in self.steadying_.cycles[:, PERIOD]],
-            "wandering_columns": int(self.steadying_.traits[WANDERS].sum()),
+            "columns_judged_by_their_steps": int(self.steadying_.traits[WANDERS].sum()),
         }
