@@ -136,3 +136,15 @@ def test_the_first_run_says_that_it_compiles_and_needs_no_writable_installation(
         for env in (elsewhere, elsewhere, nowhere)
     ]
     assert ["compiling" in notice for notice in notices] == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    "command", ["scan today.csv", "inspect today.csv", "scan today.csv --model", "scan today.csv --top"]
+)
+@pytest.mark.parametrize(
+    "address", ["postgresql://ann:s3cret@localhost/db", "postgresql://localhost/db?password=s3cret"]
+)
+def test_a_misplaced_database_address_does_not_show_its_password(cli, files, command, address):
+    ran = cli(*command.split(), address)
+    assert ran.status == 2
+    assert "s3cret" not in ran.out + ran.err

@@ -1,6 +1,7 @@
 """Results go to stdout; notices and progress go to stderr."""
 
 import json
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -15,6 +16,8 @@ _QUIET_SECONDS = 0.7
 
 
 def notify(message: str) -> None:
+    # A mistyped command may get a database's address quoted back.
+    message = re.sub(r"(:/+[^:/@\s]*:)\S*(?=@)|(password=)[^&\s]*", r"\1\2***", message)
     print(f"amiss: {printable(message)}", file=sys.stderr)
 
 
