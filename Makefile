@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/amiss demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist loadgroup -W error::RuntimeWarning
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -37,6 +37,15 @@ def test_fit_then_scan(cli, files):
     assert json.loads(cli("inspect", "m.amiss", "--json").out)["method"]["name"] == "auto"
 
 
+def test_with_a_saved_model_a_flag_may_only_repeat_what_it_holds(cli, files):
+    cli("fit", "normal.csv", "--out", "m.amiss", "--ignore", "region", "--seed", 3)
+    scan = ["scan", "today.csv", "--model", "m.amiss"]
+    assert cli(*scan, "--ignore", "region,order_id", "--seed", 3, "--method", "auto", "--no-time") == cli(*scan)
+    for flag, value in [("--ignore", "amount"), ("--method", "pca"), ("--reference", "normal.csv"), ("--seed", 4)]:
+        ran = cli(*scan, flag, value)
+        assert (ran.status, flag in ran.err) == (2, True)
+
+
 def test_clean_data_is_nothing_unusual_but_still_ranked(cli, files):
     ran = cli("scan", "normal.csv", "--json", "--fail-on-anomaly", "--top", 3)
     summary = json.loads(ran.out)
@@ -73,7 +82,6 @@ def test_several_references(cli, files):
         ("today.csv --top-per-cluster 1", "no clusters"),
         ("today.csv --events events.csv", "no events"),
         ("today.csv --model today.csv", "not an amiss model"),
-        ("today.csv --model m.amiss --method pca", "--method"),
         ("today.csv normal.csv", "one file too many"),
         ("today.csv --ordered --no-time", "contradict"),
         ("today.csv --out today.csv", "overwrite"),

@@ -1,6 +1,8 @@
 """Inputs read in blocks. The limits are lowered, so that small files count as large."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -45,7 +47,8 @@ def test_blocks_give_the_findings_of_the_whole(tmp_path, in_blocks, suffix, norm
     drift, inspected = model.drift(path), amiss.inspect(path)
     in_blocks()
     found = model.scan(path)
-    summary = found.summary(write_to=tmp_path / "blocks.parquet")
+    summary = found.summary(write_to=tmp_path / "blocks.parquet", report_to=tmp_path / "page.html")
+    assert "today." + suffix in (tmp_path / "page.html").read_text()
     assert len(list(found._blocks)) >= 3
     assert_frame_equal(pl.read_parquet(tmp_path / "blocks.parquet"), pl.read_parquet(tmp_path / "whole.parquet"))
     assert_frame_equal(found.top(7), whole.top(7))
@@ -93,3 +96,14 @@ def test_a_folder_through_the_command_line(tmp_path, in_blocks, cli):
     assert summary["rows"] == len(pl.read_csv("rows.csv")) == 8000
     assert 6211 in [finding["row"] for finding in summary["findings"]]
     assert "sample of" in cli("scan", "days/*.parquet").out
+
+
+@pytest.mark.parametrize("output", ["--out rows.csv", "--out rows.parquet", "--out rows.jsonl", "--report rows.html"])
+def test_a_full_disk_leaves_the_old_output_and_nothing_else(tmp_path, output):
+    amiss.scan(written(faulty_orders(), tmp_path / "today.csv"))  # compiles, while there is room to keep that
+    (tmp_path / output.split()[1]).write_text("old")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    command = ["bash", "-c", f'ulimit -f 8; exec "$0" -m amiss scan today.csv {output}', sys.executable]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr.count("\n"), "Cannot write" in ran.stderr) == (2, 1, True), ran.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

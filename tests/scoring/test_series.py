@@ -146,3 +146,19 @@ def test_dates_may_come_back_as_epoch_numbers_or_serials(model, cli, numbered):
     model.save("m.amiss")
     assert model.scan("today.csv").rows.drop("line").equals(model.scan(table).rows)
     assert cli("watch", "today.csv", "--model", "m.amiss", "--no-follow", "--all").out.count('"2026-01-05T') >= 100
+
+
+def test_an_event_states_how_long_before_it_the_warning_came():
+    model = amiss.fit(series(1500), method=amiss.LSTMAutoencoder(window=5, hidden=8, epochs=4, horizon=3))
+    table = series(1500, 1)
+    growing = np.maximum(np.arange(1500) - 300, 0) / 1200 * np.random.default_rng(0).normal(size=(6, 1500))
+    found = model.scan(table.with_columns(pl.col(name) + noise for name, noise in zip("abcdef", growing, strict=True)))
+    warned = found.rows["warning"].to_numpy()
+    led = found.events.filter(pl.col("warning_lead_rows") > 0)
+    assert len(led)
+    for event in led.to_dicts():
+        began = event["start_row"] - event["warning_lead_rows"]
+        assert warned[began]
+        assert not warned[began - 10 : began].any()
+        assert event["start"] - event["warned_at"] == timedelta(minutes=event["warning_lead_rows"])
+    assert "rows before)" in " ".join(repr(found).split())

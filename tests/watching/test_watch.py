@@ -14,7 +14,9 @@ import pytest
 import amiss
 from amiss.cli import main
 from amiss.samples import faulty_orders, normal_orders
+from amiss.storage import archive
 from tests.conftest import without_first_run_notice
+from tests.scoring.test_series import machines, series
 from tests.watching.watches import alerts, lines_in, prepare, start, wait_for
 
 
@@ -143,3 +145,13 @@ def test_through_a_real_broker(cli, lines, program):
             server.terminate()
     assert [alert | {"line": 0} for alert in written] == [alert | {"line": 0} for alert in expected]
     assert written
+
+
+def test_the_number_of_unknown_groups_that_are_tracked_is_limited(cli, monkeypatch):
+    monkeypatch.setattr("amiss.watching.watcher.MOST_NEW_GROUPS", 10)
+    amiss.fit(machines(0, "PQ"), by="machine").save("m.amiss")
+    series(40).with_columns(machine=pl.format("new {}", pl.int_range(40))).write_csv("today.csv")
+    ran = cli("watch", "today.csv", "--model", "m.amiss", "--no-follow", "--state", "s")
+    assert [alert["reason"] for alert in alerts(ran.out)] == [f"machine new {n}, never seen before" for n in range(40)]
+    assert "forgetting the oldest" in ran.err
+    assert len(archive.load("s", "state").events.tracks) <= 12

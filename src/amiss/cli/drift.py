@@ -28,9 +28,8 @@ def drift(
         raise AmissError("Drift is measured against one thing. Give either --model or --reference.")
     options.check_outputs([report], [file, model, *normal])
     with showing_progress():
-        if model:
-            options.refuse_with_model(keywords)
         fitted = amiss.load(model) if model else amiss.fit(normal, **keywords)
+        keywords = options.for_saved_model(fitted, keywords) if model else keywords
         reading = {name: keywords[name] for name in READING_KEYWORDS if name in keywords}
         result = fitted.drift(file, **reading)
         if model:

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -14,6 +14,9 @@ from typer import Option
 from amiss.choices import BINARY_CODES, CATEGORICAL_CODES, DEVICES, READING_KEYWORDS, SCALES
 from amiss.errors import AmissError
 from amiss.methods.names import METHOD_NAMES
+
+if TYPE_CHECKING:
+    from amiss.model import Model
 
 Keywords = dict[str, Any]
 Command = Callable[..., Any]
@@ -117,11 +120,21 @@ def references(context: typer.Context, reference: list[str] | None) -> list[str]
     return [*(reference or ()), *context.args]
 
 
-def refuse_with_model(keywords: Keywords) -> None:
-    for keyword in keywords:
-        if keyword not in (*READING_KEYWORDS, "false_alarm_rate"):
-            flag = "--set" if keyword == "parameters" else f"--{keyword.replace('_', '-')}"
+def for_saved_model(model: "Model", keywords: Keywords) -> Keywords:
+    """The keywords that a fitted model takes. Any other flag may only repeat what the model holds."""
+    schema = model.schema
+    scored = {column.name for column in schema.features}
+    time = next((column.name for column in schema.with_role("time")), schema.series)
+    held = vars(model.settings) | {"method": model.summary()["method"]["name"], "by": schema.by, "time": time}
+    taken = {name: value for name, value in keywords.items() if name in (*READING_KEYWORDS, "false_alarm_rate")}
+    for name in keywords.keys() - taken.keys():
+        given = keywords[name]
+        if name == "ignore" and scored.isdisjoint([*given, *",".join(given).split(",")]):
+            continue
+        if given != held.get(name) and (name, given) != ("time", schema.series):
+            flag = "--set" if name == "parameters" else f"--{name.replace('_', '-')}"
             raise AmissError(f"A saved model has its own settings. Leave out {flag}, or fit again.")
+    return taken
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:

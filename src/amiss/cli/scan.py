@@ -42,8 +42,10 @@ def scan(
     keywords |= {name: value for name, value in asked.items() if value is not None}
     with describing_short_files(as_json), showing_progress():
         if model:
-            options.refuse_with_model(keywords)
-        found = amiss.load(model).scan(file, **keywords) if model else amiss.scan(file, **keywords)
+            saved = amiss.load(model)
+            found = saved.scan(file, **options.for_saved_model(saved, keywords))
+        else:
+            found = amiss.scan(file, **keywords)
         if events and not found.model.schema.series:
             raise AmissError("A plain table has no events. Leave out --events, or give --time or --ordered.")
         found.asked |= {"model": model} if model else {}

@@ -206,10 +206,15 @@ def _findings(summary: Summary) -> list[str]:
     return aligned([*places, *(printable(short(name, 20)) for name in ids), "score", "p", "flag", "why"], rows)
 
 
+def _account(event: Summary) -> str:
+    lead = event.get("warning_lead_rows")
+    return event["reason"] + (f" (warned {counted(lead, 'row')} before)" if lead else "")
+
+
 def _events(summary: Summary) -> list[str]:
     extra = [key for key in ("group", "kind") if key in summary["events"][0]]
     rows = (
-        [_when(event["start"]), _when(event["end"]), *(short(event[key]) for key in extra), event["reason"]]
+        [_when(event["start"]), _when(event["end"]), *(short(event[key]) for key in extra), _account(event)]
         for event in summary["events"]
     )
     more = summary["event_count"] - len(summary["events"])
