@@ -162,3 +162,9 @@ def test_an_event_states_how_long_before_it_the_warning_came():
         assert not warned[began - 10 : began].any()
         assert event["start"] - event["warned_at"] == timedelta(minutes=event["warning_lead_rows"])
     assert "rows before)" in " ".join(repr(found).split())
+
+
+@pytest.mark.parametrize(("column", "starts"), [("c", [100]), ("e", [100, 140])])
+def test_a_fault_that_returns_is_one_event_and_another_fault_is_not(column, starts):
+    table = changed(changed(series(300, 1), "c", slice(100, 103), 9), column, slice(140, 143), 9)
+    assert amiss.scan(table, reference=series(3000), method="pca").events["start_row"].to_list() == starts

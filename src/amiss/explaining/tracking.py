@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.explaining.attribution import Attribution, attribute
-from amiss.explaining.event import OBSERVED, ROW, Event
+from amiss.explaining.event import OBSERVED, ROW, SHARE, Event
+from amiss.explaining.reasons import leading_columns
 from amiss.saveable import Saveable
 from amiss.scoring.scan import Scan
 from amiss.scoring.stretch import Stretch
 from amiss.threads import pieces
 
 # An event outlasts a lull twice as long as its own count of flagged rows, within these bounds.
+# One of several rows outlasts the longest lull, if a column that it blames is at fault again.
 SHORTEST_LULL, LONGEST_LULL = 10, 50
 _WARNING_LULL = 10
 _CELLS_PER_PIECE = 1 << 21
@@ -67,10 +69,13 @@ def _follow(track: _Track, scan: Scan, stretch: Stretch, at: slice) -> Iterator[
     warned, began, began_time = _warnings(track, scan, rows, times)
     yield from (Change(int(rows[position]), "warning", None) for position in warned[1:][(warned == began)[1:]])
 
-    def ended_by(position: int) -> Iterator[Change]:
+    def ended_by(position: int, blamed: int | None = None) -> Iterator[Change]:
+        """`blamed` is the leading column at `position`, if that row is flagged."""
         if track.event is None:
             return
-        lull = min(max(2 * track.event.flagged, SHORTEST_LULL), LONGEST_LULL)
+        lull = LONGEST_LULL if track.event.flagged > 1 else SHORTEST_LULL
+        if blamed is not None and not _goes_on(track.event, position - track.last_flag, blamed):
+            lull = min(lull, position - track.last_flag - 1)
         following = fresh.searchsorted(track.last_flag, "right")
         end = min([track.last_flag + lull + 1, *fresh[following : following + 1]])
         if end <= position:
@@ -83,7 +88,7 @@ def _follow(track: _Track, scan: Scan, stretch: Stretch, at: slice) -> Iterator[
         parted = (np.diff(flagged) > SHORTEST_LULL) | (np.diff(fresh.searchsorted(flagged, "right")) > 0)
         for run in np.split(np.arange(len(flagged)), np.flatnonzero(parted) + 1):
             first, last, own = int(flagged[run[0]]), int(flagged[run[-1]]), rows[flagged[run]]
-            yield from ended_by(first)
+            yield from ended_by(first, int(found.contributions[run[0]].argmax()))
             if track.event is None:
                 latest = warned.searchsorted(first, "right") - 1
                 lead = (first - int(began[latest]), int(began_time[latest]))
@@ -101,6 +106,10 @@ def _follow(track: _Track, scan: Scan, stretch: Stretch, at: slice) -> Iterator[
     track.last_flag -= len(rows)
     track.last_warning, track.warning_began = int(warned[-1]) - len(rows), int(began[-1]) - len(rows)
     track.warning_time = int(began_time[-1])
+
+
+def _goes_on(event: Event, distance: int, blamed: int) -> bool:
+    return distance <= max(2 * event.flagged, SHORTEST_LULL) or blamed in leading_columns(event.totals[None, SHARE])
 
 
 def _warnings(track: _Track, scan: Scan, rows: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, ...]:
