@@ -168,3 +168,9 @@ def test_an_event_states_how_long_before_it_the_warning_came():
 def test_a_fault_that_returns_is_one_event_and_another_fault_is_not(column, starts):
     table = changed(changed(series(300, 1), "c", slice(100, 103), 9), column, slice(140, 143), 9)
     assert amiss.scan(table, reference=series(3000), method="pca").events["start_row"].to_list() == starts
+
+
+def test_fresh_starts_raise_no_more_alarms_than_other_rows():
+    rows = np.random.default_rng(0).normal(size=(7000, 50))
+    p_values = amiss.fit(rows[:2000], time=True).scan(np.split(rows[2000:], 500)).rows["p_value"].to_numpy()
+    assert (p_values.reshape(500, 10)[:, :3] <= 0.01).mean() < 0.003

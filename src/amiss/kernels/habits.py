@@ -45,6 +45,9 @@ def stray(
                     level = if_less(gap, nearest, load(centres, at + LEVEL * groups), level)
                     activity = if_less(gap, nearest, load(centres, at + ACTIVITY * groups), activity)
                     nearest = smaller(gap, nearest)
+                # Centres favour far states, and one value says little of a fast feature's level.
+                fastness = load(traits, SHIFT_GAIN * groups + g)
+                level = level * (1.0 - 0.5 * fastness * fastness)
             else:
                 level = level + (value + _TINY - level) * _LEVEL_WEIGHT
                 activity = activity + (size(value - previous) * _ACTIVITY_GAIN + _TINY - activity) * _SHORT_WEIGHT
