@@ -59,6 +59,7 @@ def test_strays(weighed):
     traits, centres = method.habits_.traits[own], method.habits_.centres[own]
     values = np.clip(rows, -traits[habits.BOUND], traits[habits.BOUND])
     first = centres[np.abs(centres[:, 0] - values[0]).argmin(axis=0), :, np.arange(rows.shape[1])].T
+    first[1] *= 1 - traits[habits.SHIFT_GAIN] ** 2 / 2
     level = np.r_[[first[1]], averaged(values[1:], 16, first[1])]
     activity = np.r_[[first[2]], averaged(3 * np.abs(np.diff(values, axis=0)), 8, first[2])]
     distances = np.linalg.norm(np.stack([values, level, activity], axis=1)[:, None] - centres, axis=2).min(axis=1)
