@@ -37,3 +37,8 @@ def is_break(since_last: Any, step: int) -> Any:
 def rows_since_start(starts: np.ndarray) -> np.ndarray:
     position = np.arange(len(starts))
     return position - np.maximum.accumulate(position * starts)
+
+
+def window_rows(ends: np.ndarray, ages: np.ndarray, window: int) -> np.ndarray:
+    """The rows of the window that ends at each. One that would reach back past a start repeats the first row."""
+    return ends[:, None] - np.minimum(np.arange(window)[::-1], ages[:, None])

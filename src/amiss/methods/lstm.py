@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 from amiss.block import Block
-from amiss.clock import rows_since_start
+from amiss.clock import rows_since_start, window_rows
 from amiss.errors import AmissError, require_count
 from amiss.methods.contract import Explained, Scored, State
 from amiss.methods.neural import NeuralMethod
@@ -94,10 +94,8 @@ class LSTMAutoencoder(NeuralMethod):
         return Recurrent(self.n_features_in_, self.window, self.hidden, self.horizon or 0, unroll)
 
     def _run(self, function: Callable, inputs: np.ndarray, ends: np.ndarray, ages: np.ndarray) -> np.ndarray:
-        """A window that would reach back past a start repeats the first row after it."""
-
         def cut(at: slice) -> np.ndarray:
-            return inputs[ends[at, None] - np.minimum(np.arange(self.window)[::-1], ages[at, None])]
+            return inputs[window_rows(ends[at], ages[at], self.window)]
 
         arrays = [*self.weights_, self.range_, self.forgiven_]
         return run(function, self._network(), arrays, len(ends), cut, self.device)

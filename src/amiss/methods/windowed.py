@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from amiss.block import Block
-from amiss.clock import rows_since_start
+from amiss.clock import rows_since_start, window_rows
 from amiss.errors import AmissError
 from amiss.folds import sample_rows
 from amiss.methods.contract import Explained, Method, Scored, State
@@ -57,8 +57,7 @@ class Windowed(Method):
         return type(self)(self.method.for_refit(max(1, rows - self.memory)), self.window, self.seed)
 
     def _windows(self, block: Block, values: np.ndarray, ends: np.ndarray, ages: np.ndarray) -> Block:
-        """A window that would reach back past a start repeats the first row after it."""
-        rows = ends[:, None] - np.minimum(np.arange(self.window)[::-1], ages[:, None])
+        rows = window_rows(ends, ages, self.window)
         kinds, sources = np.tile(block.kinds, self.window), np.tile(block.sources, self.window)
         flat = values[rows].reshape(len(ends), -1)
         return replace(block, values=flat, kinds=kinds, sources=sources, missing=None, times=None, starts=None)
