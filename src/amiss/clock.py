@@ -34,8 +34,9 @@ def is_break(since_last: Any, step: int) -> Any:
     return (since_last < 0) | ((since_last > GAP_STEPS * step) & (step > 0))
 
 
-def rows_since_start(starts: np.ndarray) -> np.ndarray:
-    position = np.arange(len(starts))
+def rows_since_start(starts: np.ndarray, before: int = 0) -> np.ndarray:
+    """`before` is the first row's count, unless it is a start."""
+    position = np.arange(before, before + len(starts))
     return position - np.maximum.accumulate(position * starts)
 
 

@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.folds import sample_rows
-from amiss.kernels.lloyd import LloydStep, spread_out, sums_of_squares
-from amiss.kernels.nearest import nearest, read_only
+from amiss.kernels.compiling import read_only
+from amiss.kernels.lloyd import LloydStep, spread_out
+from amiss.kernels.nearest import nearest
 from amiss.threads import pieces
 
 STARTS = ("k-means++", "forgy", "random-partition")
 
 _CELLS_PER_BATCH = 1 << 16
 _SEEDING_ROWS = 20_000
+_ROWS_FOR_VARIANCE = 30_000
 
 
 class Clusters(NamedTuple):
@@ -37,12 +40,14 @@ def k_means(
 ) -> Clusters:
     """The trial with the lowest within-cluster sum of squares. `rows` is float32 or float64."""
     rows = read_only(rows)
+    # As in scikit-learn, `tol` is relative to the mean variance of the columns.
+    limit = tol and tol * _mean_variance(rows)
 
     def run(starts: np.ndarray) -> Clusters:
-        return _best_trial(make_step(rows, starts), rows, starts, max_iter, tol)
+        return _best_trial(make_step(rows, starts), rows, starts, max_iter, limit)
 
     if not isinstance(init, str):
-        return run(np.array([init], np.float64))
+        return run(np.array([init], np.float64, order="C"))
     batches = pieces(trials, max(1, _CELLS_PER_BATCH // len(rows)))
     return min((run(_starts(rows, k, init, at.stop - at.start, rng)) for at in batches), key=lambda found: found.wcss)
 
@@ -60,26 +65,26 @@ def _starts(rows: np.ndarray, k: int, init: str, trials: int, rng: np.random.Gen
     return sample[spread_out(sample, rng.random((trials, k, 2 + int(np.log(k)))))]
 
 
-def _best_trial(step: LloydStep, rows: np.ndarray, centres: np.ndarray, max_iter: int, tol: float) -> Clusters:
+def _best_trial(step: LloydStep, rows: np.ndarray, centres: np.ndarray, max_iter: int, limit: float) -> Clusters:
     running = np.arange(len(centres))
     iterations = np.zeros(len(centres), int)
-    step.assign(centres, running)
-    # As in scikit-learn, `tol` is relative to the mean variance of the columns.
-    limit = tol * _sum_of_squares(step, rows) / rows.size if tol else 0.0
-    for _ in range(max_iter):
-        before, sizes = centres[running], step.sizes[running]
-        means = step.sums[running] / np.maximum(sizes, 1)[:, :, None]
-        for slot in np.flatnonzero((sizes == 0).any(axis=1)):
+    sums, sizes = step.assign(centres, running)
+    final_sizes = sizes.copy()
+    for iteration in range(1, max_iter + 1):
+        before, means = centres[running], sums / np.maximum(sizes, 1)[:, :, None]
+        for slot in () if sizes.all() else np.flatnonzero((sizes == 0).any(axis=1)):
             _refill(rows, means[slot], before[slot], sizes[slot] == 0)
-        centres[running] = means
-        iterations[running] += 1
-        step.assign(means, running)
-        running = running[((means - before) ** 2).sum(axis=(1, 2)) > limit]
-        if not len(running):
+        centres[running], iterations[running] = means, iteration
+        sums, sizes = step.assign(means, running)
+        final_sizes[running] = sizes
+        moving = np.square(means - before).sum(axis=(1, 2)) > limit
+        if not moving.any():
             break
+        if not moving.all():
+            running, sums, sizes = running[moving], sums[moving], sizes[moving]
     totals = step.sums_of_squares()
     best = int(totals.argmin())
-    return Clusters(centres[best], step.labels(best), step.sizes[best], float(totals[best]), int(iterations[best]))
+    return Clusters(centres[best], step.labels(best), final_sizes[best], float(totals[best]), int(iterations[best]))
 
 
 def _refill(rows: np.ndarray, means: np.ndarray, before: np.ndarray, empty: np.ndarray) -> None:
@@ -89,6 +94,5 @@ def _refill(rows: np.ndarray, means: np.ndarray, before: np.ndarray, empty: np.n
     means[empty] = np.where(misfit[worst, None] > 0, rows[worst], before[empty])
 
 
-def _sum_of_squares(step: LloydStep, rows: np.ndarray) -> float:
-    mean = step.sums[:1].sum(axis=1, keepdims=True) / len(rows)
-    return float(sums_of_squares(rows, mean, np.zeros((1, len(rows)), np.int32))[0])
+def _mean_variance(rows: np.ndarray) -> float:
+    return float(columnwise.variances(rows[:: -(-len(rows) // _ROWS_FOR_VARIANCE)]).mean())

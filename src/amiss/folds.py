@@ -1,9 +1,16 @@
 """Which rows to fit on and which to hold out."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
+from amiss import columnwise
+from amiss.block import Block
+from amiss.threads import row_pieces
+
+Rows = TypeVar("Rows", np.ndarray, Block)
 Split = tuple[np.ndarray, np.ndarray]
 
 
@@ -12,6 +19,11 @@ def sample_rows(count: int, most: int | None, rng: np.random.Generator) -> np.nd
     if most is None or count <= most:
         return np.arange(count)
     return np.sort(rng.choice(count, most, replace=False))
+
+
+def sample_of(rows: Rows, most: int | None, rng: np.random.Generator) -> Rows:
+    """Those rows of an array or a block. Where that is all of them, nothing is copied."""
+    return rows if most is None or len(rows) <= most else rows[sample_rows(len(rows), most, rng)]
 
 
 def shuffled_folds(count: int, folds: int, rng: np.random.Generator) -> Iterator[Split]:
@@ -29,13 +41,14 @@ def without_copies(values: np.ndarray, popular_share: float = 0.05) -> np.ndarra
     few values that chance explains them, and where one row is far commoner than the rest:
     its copies may amount to `popular_share` of the distinct rows.
     """
-    first, row_kind = distinct_rows(values)
-    if len(first) == len(values):
+    keys = _row_keys(values)
+    if np.diff(np.sort(keys)).all():
         return np.arange(len(values))
+    first, row_kind = _kinds(keys)
     copies = np.bincount(row_kind)
     repeated = np.flatnonzero(copies > 1)
     log_chance = np.zeros(len(repeated))
-    for ordered, cells in zip(np.sort(values[first].T.copy(), axis=1), values[first[repeated]].T, strict=True):
+    for ordered, cells in zip(columnwise.sorted_columns(values[first]), values[first[repeated]].T, strict=True):
         log_chance += np.log((ordered.searchsorted(cells, "right") - ordered.searchsorted(cells)) / len(first))
     allowed = np.where(copies > 5 * np.median(copies), max(5, int(popular_share * len(first))), 1)
     allowed[repeated[log_chance + np.log(len(values)) > 0]] = len(values)
@@ -46,12 +59,24 @@ def without_copies(values: np.ndarray, popular_share: float = 0.05) -> np.ndarra
 
 def distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first row of each kind, rising, and every row's kind."""
-    _, first, row_kind = np.unique(_row_keys(values), return_index=True, return_inverse=True)
+    return _kinds(_row_keys(values))
+
+
+def _kinds(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    _, first, row_kind = np.unique(keys, return_index=True, return_inverse=True)
     order = first.argsort()
     return first[order], order.argsort()[row_kind]
 
 
 def _row_keys(values: np.ndarray) -> np.ndarray:
-    bits = (np.ascontiguousarray(values, np.float64) + 0.0).view(np.uint64)  # adding 0 turns −0 into 0
-    multipliers = np.random.default_rng(0).integers(0, 1 << 63, values.shape[1], np.uint64) * 2 + 1
-    return (bits ^ (bits >> np.uint64(32))) @ multipliers
+    keys = np.empty(len(values), np.uint64)
+    for at in row_pieces(*values.shape):
+        bits = np.add(values[at], 0.0, dtype=np.float64).view(np.uint64)  # adding 0 turns −0 into 0
+        bits ^= bits >> np.uint64(32)
+        keys[at] = np.einsum("ij,j->i", bits, _multipliers(values.shape[1]))
+    return keys
+
+
+@lru_cache(8)
+def _multipliers(count: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(0, 1 << 63, count, np.uint64) * 2 + 1

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.clustering import k_means
-from amiss.folds import sample_rows
+from amiss.folds import sample_of, sample_rows
 from amiss.kernels.nearest import nearest
 
 LEAST_SHARE = 0.08
@@ -42,7 +43,7 @@ def _middles(rows: np.ndarray, least: float, rng: np.random.Generator) -> list[n
                 if other != group
             ):
                 return _middles(rows[inside], least, rng) + _middles(rows[~inside], least, rng)
-    return [np.median(rows, axis=0)]
+    return [columnwise.medians(rows)]
 
 
 def _apart(positions: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> bool:
@@ -57,7 +58,7 @@ def _apart(positions: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> bool:
 
 def large_clusters(rows: np.ndarray, k: int, rng: np.random.Generator) -> list[np.ndarray]:
     """The row numbers of at most `k` clusters, apart or not, each too large to be anomalies."""
-    sample = rows[sample_rows(len(rows), _ROWS_TRIED, rng)]
+    sample = sample_of(rows, _ROWS_TRIED, rng)
     found = k_means(sample, min(k, len(sample)), rng, init="forgy", trials=8, max_iter=15, tol=1e-3)
     large = found.sizes >= min(max(_FEWEST_ROWS, LEAST_SHARE * len(sample)), found.sizes.max())
     return _members(rows, found.centres[large])

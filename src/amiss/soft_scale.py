@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.block import Kind
 from amiss.kernels.table_scores import KNEE, LARGEST
+from amiss.threads import row_pieces
 
 # What a column that is mostly one value scores when it takes its usual other value, in spreads.
 _STEP = 1.5
@@ -13,20 +15,26 @@ _EMPTY = 12
 
 def medians_and_spreads(values: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The spread is that of the middle half. Where those are all equal, it comes from the values that differ."""
-    ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
+    ordered = columnwise.sorted_columns(values)
     middle = ordered[:, np.round(np.linspace(0.25, 0.75, 9) * (len(values) - 1)).astype(int)]
     median, eighths = middle[:, 4], np.diff(middle)
     # The empty ground between two clusters is no part of the spread, or a row that lay there would look near to both.
     empty = (eighths > _EMPTY * np.median(eighths, axis=1, keepdims=True)) & eighths.all(axis=1, keepdims=True)
     width = (eighths * ~empty).sum(axis=1)
-    deviations = np.abs(ordered - median[:, None])
-    step = deviations.sum(axis=1) / np.maximum(np.count_nonzero(deviations, axis=1), 1)
-    spread = np.where((width > 0) & (kinds == Kind.NUMBER), width / 1.349, step / _STEP)
+    spread = width / 1.349
+    for j in np.flatnonzero((width == 0) | (kinds != Kind.NUMBER)):
+        deviations = ordered[j][ordered[j] != median[j]] - median[j]
+        spread[j] = np.abs(deviations).sum() / max(len(deviations), 1) / _STEP
     return median, np.where(spread > 0, spread, 1 / _STEP)
 
 
 def scaled(values: np.ndarray, medians: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-    return np.clip((values - medians) / spreads, -LARGEST, LARGEST).astype(np.float32)
+    plain = np.empty(values.shape, np.float32)
+    for at in row_pieces(*values.shape):
+        piece = values[at] - medians
+        piece /= spreads
+        plain[at] = piece.clip(-LARGEST, LARGEST, out=piece)
+    return plain
 
 
 def softened(plain: np.ndarray) -> np.ndarray:

@@ -1,5 +1,3 @@
-import copy
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -72,8 +70,7 @@ def test_training_rows_score_like_new_ones(rows):
 )
 def test_arrays_that_do_not_agree_never_reach_the_kernel(part, array):
     rows = skewed(100, 4, 0)
-    method = copy.deepcopy(TableAuto().fit(rows))
-    del method._arrays
+    method = TableAuto().fit(rows)
     holder = getattr(method, part)
     setattr(holder, array, getattr(holder, array)[..., :-1])
     with pytest.raises(ValueError, match="do not agree"):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.calibration.copula import clean_rows, normal_scores
 
 # Evidence must be this many standard errors strong, and large as well: in a long table, everything is significant.
@@ -13,7 +14,7 @@ _GAP_RATIO = 1.5
 _GAP_STRENGTH = 4
 
 _FEWEST_ROWS = 15
-_MOST_COLUMNS = 100
+_MOST_COLUMNS = 50
 _SIMULATED_ROWS = 3000
 _RIDGE = 0.2
 
@@ -48,11 +49,11 @@ def extremes_coincide(groups: list[np.ndarray], numbers: np.ndarray, rng: np.ran
     if not groups:
         return False
     # The ranks of a column that is nearly all one value are mostly drawn by lot, and only add noise.
-    graded = np.flatnonzero(numbers & np.less(*np.quantile(np.concatenate(groups), [0.15, 0.85], axis=0)))
+    graded = np.flatnonzero(numbers & np.less(*columnwise.quantiles(np.concatenate(groups), [0.15, 0.85])))
     if len(graded) < 2:
         return False
-    used = np.r_[graded[:_MOST_COLUMNS], np.flatnonzero(~numbers)[:_MOST_COLUMNS]]
-    groups, numbers = [rows[:, used] for rows in groups], numbers[used]
+    used = np.r_[graded[:_MOST_COLUMNS], np.flatnonzero(~numbers)[: 2 * _MOST_COLUMNS]]
+    groups, numbers = [rows.take(used, axis=1) for rows in groups], numbers[used]
     repeats = min(20, -(-_SIMULATED_ROWS // sum(map(len, groups))))
     twins = [twin for rows in groups for twin in np.split(clean_rows(rows, numbers, repeats * len(rows), rng), repeats)]
     real, simulated = (np.concatenate([_oddness(rows, numbers, rng) for rows in part]) for part in (groups, twins))
@@ -62,7 +63,7 @@ def extremes_coincide(groups: list[np.ndarray], numbers: np.ndarray, rng: np.ran
 
 def _oddness(rows: np.ndarray, numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each row's term in Mardia's kurtosis. The ridge keeps tight, slightly curved relations from counting."""
-    _, residuals = normal_scores(rows, numbers, rng)
-    covariance = residuals.T @ residuals / len(rows) + _RIDGE * np.eye(residuals.shape[1])
-    squared = np.einsum("ij,ij->i", residuals @ np.linalg.inv(covariance), residuals)
+    _, residuals = normal_scores(columnwise.transposed(rows)[numbers], rows[:, ~numbers], rng)
+    covariance = residuals @ residuals.T / len(rows) + np.float32(_RIDGE) * np.eye(len(residuals), dtype=np.float32)
+    squared = np.einsum("ij,ij->j", np.linalg.inv(covariance) @ residuals, residuals)
     return (squared / (squared.mean() or 1) - 1) ** 2

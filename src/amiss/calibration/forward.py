@@ -10,8 +10,8 @@ from amiss.calibration.suspects import displaced_rows, isolated_rows, suspect_ro
 from amiss.clock import rows_since_start
 from amiss.errors import AmissError
 from amiss.forward_folds import forward_folds, only, spread_stretches, with_lead_in
-from amiss.methods.contract import Method, State
-from amiss.threads import pieces
+from amiss.methods.contract import Method
+from amiss.threads import in_parallel, pieces
 
 DRIFT_MARGIN = 1.5
 """Normal scores are taken to reach this many times as far from their median as they did in calibration."""
@@ -26,7 +26,9 @@ _ROUNDS = 3
 _SPIKE_REACH = 15
 _STRETCHES = 12
 _MOST_OWN_ROWS = 100_000
-_VALUES_PER_PIECE = 1 << 20
+_LONG_SERIES = 50_000
+_ENOUGH_SCORES = 200_000
+_ROWS_PER_STRETCH = 10_000
 
 
 class _Scores(NamedTuple):
@@ -89,16 +91,23 @@ def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarr
     judged = undisturbed if 4 * undisturbed.sum() > judged.sum() else judged
     suspect = suspect_rows(values[:, 0], judged, _FIRST_FENCE)
     for _ in range(_ROUNDS * method.refits):
-        if np.count_nonzero((isolated | suspect) != aside) <= suspect.sum() // 10:
+        if _has_settled(aside, isolated | suspect, suspect.sum() // 10):
             break
         aside = isolated | suspect
         method = _refitted(method, only(block, ~aside), afresh=True)
         values = _scores(method, block).values
         suspect = suspect_rows(values[:, 0], judged, _LATER_FENCE)
     if aside.any() and method.refits:
-        values = _scores(_refitted(method, only(block, mostly & ~aside)), block).values
+        values, scored = _scores(_refitted(method, only(block, mostly & ~aside)), block, _ENOUGH_SCORES)
+        judged = judged & scored if (judged & scored).any() else judged
     normal = judged & ~suspect
     return method, values[normal if normal.any() else judged]
+
+
+def _has_settled(aside: np.ndarray, wanted: np.ndarray, slack: int) -> bool:
+    """A long series has rows to spare, so a few that were set aside for nothing are not worth another fit."""
+    spare = len(aside) // 20 * (len(aside) > _LONG_SERIES)
+    return np.count_nonzero(wanted & ~aside) + max(np.count_nonzero(aside & ~wanted) - spare, 0) <= slack
 
 
 def _refitted(method: Method, block: Block, *, afresh: bool = False) -> Method:
@@ -109,10 +118,18 @@ def _refitted(method: Method, block: Block, *, afresh: bool = False) -> Method:
         return method
 
 
-def _scores(method: Method, block: Block) -> _Scores:
-    state: State = {}
-    parts = []
-    for at in pieces(len(block), max(_VALUES_PER_PIECE // block.values.shape[1], 4 * method.memory, 256)):
-        scores, state, extras = method.score_block(block[at], state)
-        parts.append(np.column_stack([scores, extras["warning"]]) if "warning" in extras else scores[:, None])
-    return _Scores(np.concatenate(parts), rows_since_start(block.starts_given({})) >= method.warm_up)
+def _scores(method: Method, block: Block, most: int | None = None) -> _Scores:
+    """A long series is scored in stretches side by side. Beyond about `most` rows, some are left unjudged."""
+    stretches = pieces(len(block), max(_ROWS_PER_STRETCH, 20 * method.memory))
+    stretches = stretches[:: max(1, len(block) // (most or len(block)))]
+
+    def score(at: slice) -> np.ndarray:
+        rows, lead_in = with_lead_in(at, method.memory)
+        scores, _, extras = method.score_in_pieces(block[rows])
+        return (np.column_stack([scores, extras["warning"]]) if "warning" in extras else scores[:, None])[lead_in:]
+
+    parts = in_parallel(score, stretches)
+    values, scored = np.zeros((len(block), parts[0].shape[1])), np.zeros(len(block), bool)
+    for at, part in zip(stretches, parts, strict=True):
+        values[at], scored[at] = part, True
+    return _Scores(values, scored & (rows_since_start(block.starts_given({})) >= method.warm_up))

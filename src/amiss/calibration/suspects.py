@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.block import Block, Kind
 
 _LONG = 4
@@ -13,7 +14,7 @@ _MOST_EPISODES = 3
 _FAR = 8.0
 _GAP = 1.5
 _MOST_ISOLATED = 0.02
-_ENOUGH_ROWS = 50_000
+_ENOUGH_ROWS, _ENOUGH_VALUES = 50_000, 2_000_000
 
 
 def displaced_rows(block: Block) -> np.ndarray:
@@ -22,12 +23,12 @@ def displaced_rows(block: Block) -> np.ndarray:
     A method that is fitted on them learns them as a second normal state, and its scores then show nothing.
     """
     edges = np.linspace(0, len(block), min(_STRETCHES, max(1, len(block) // 8)) + 1).astype(int)
-    stride = 1 + len(block) // _ENOUGH_ROWS
-    levels = np.array([np.median(block.values[start:stop:stride], axis=0) for start, stop in pairwise(edges)])
+    stride = _stride(block)
+    levels = np.array([columnwise.medians(block.values[start:stop:stride]) for start, stop in pairwise(edges)])
     gaps = np.abs(levels - np.median(levels, axis=0))
     far = (
         (gaps > _FAR * np.median(gaps, axis=0))
-        & (gaps > block.values[::stride].std(axis=0))
+        & (gaps > np.sqrt(columnwise.variances(block.values[::stride])))
         & (block.kinds == Kind.NUMBER)
     )
     episodes = (np.diff(far.astype(int), axis=0, prepend=0) > 0).sum(axis=0)
@@ -39,13 +40,17 @@ def displaced_rows(block: Block) -> np.ndarray:
 def isolated_rows(block: Block) -> np.ndarray:
     """Rows with one of the few values of a number that a clear gap parts from all the others: scattered spikes."""
     isolated = np.zeros(len(block), bool)
-    sample = block.values[:: 1 + len(block) // _ENOUGH_ROWS]
-    middles = np.median(sample, axis=0)
-    sizes = np.sort(np.abs(sample - middles), axis=0)[-2 - int(_MOST_ISOLATED * len(sample)) :]
+    sample = block.values[:: _stride(block)]
+    middles = columnwise.medians(sample)
+    sizes = columnwise.sorted_columns(np.abs(sample - middles)).T[-2 - int(_MOST_ISOLATED * len(sample)) :]
     parted = (sizes[1:] > _GAP * sizes[:-1]) & (sizes[:-1] > 0) & (block.kinds == Kind.NUMBER)
     for j in np.flatnonzero(parted.any(axis=0)):
         isolated |= np.abs(block.values[:, j] - middles[j]) > _GAP * sizes[parted[:, j].argmax(), j]
     return isolated & (isolated.mean() < 0.1)
+
+
+def _stride(block: Block) -> int:
+    return 1 + max(len(block) // _ENOUGH_ROWS, block.values.size // _ENOUGH_VALUES)
 
 
 def suspect_rows(scores: np.ndarray, judged: np.ndarray, fence: float) -> np.ndarray:

@@ -18,9 +18,9 @@ _LIGHTEST, _HEAVIEST = -0.1, 1.0
 _PRIOR_SHAPE, _PRIOR_WEIGHT = -0.1, 10
 
 
-def without_clumps(columns: np.ndarray) -> np.ndarray:
-    """Columns × rows, sorted. A small clump of values beyond a wide gap gives way to more of the others."""
-    ordered, rows = np.sort(columns, axis=1), columns.shape[1]
+def without_clumps(ordered: np.ndarray) -> np.ndarray:
+    """Of sorted columns × rows, in place: a small clump of values beyond a wide gap gives way to more of the others."""
+    rows = ordered.shape[1]
     sizes = np.arange(_SMALLEST_CLUMP, int(LEAST_SHARE * rows))
     for side in (ordered, ordered[:, ::-1]) if len(sizes) else ():
         gaps, next_spans = np.abs(side[:, sizes] - side[:, sizes - 1]), np.abs(side[:, 2 * sizes] - side[:, sizes])
@@ -35,7 +35,7 @@ def smooth_quantiles(columns: np.ndarray, count: int) -> np.ndarray:
     """Columns × `count` evenly spaced quantiles, rising, from columns × rows."""
     ordered = np.sort(columns, axis=1)
     shares = (np.arange(count) + 0.5) / count
-    quantiles = ordered[:, (shares * ordered.shape[1]).astype(int)]
+    quantiles = ordered.take((shares * ordered.shape[1]).astype(int), axis=1)
     _redraw_tail(-ordered, quantiles, shares, -1)
     _redraw_tail(ordered[:, ::-1], quantiles[:, ::-1], shares, 1)
     return quantiles
@@ -58,11 +58,11 @@ def _redraw_tail(falling: np.ndarray, quantiles: np.ndarray, shares: np.ndarray,
         log_steps = np.log(steps[measured])
         seen = np.log((outer - middle)[measured] / (middle - inner)[measured]) / log_steps
         shapes[measured] += _pooled(seen, 2 / (depths[measured] * log_steps**2))
-    for column, start, width, depth, step, shape in zip(
-        tailed, outer, outer - inner, depths, steps, shapes, strict=True
-    ):
-        rarity = depth / (rows + 1) / shares[shares < depth / (rows + 1)]
-        quantiles[column, : len(rarity)] = sign * (start + width * (rarity**shape - 1) / (1 - step ** (-2 * shape)))
+    reach = depths[:, None] / (rows + 1)
+    redrawn = shares[: shares.searchsorted(reach.max())]
+    growth = ((reach / redrawn) ** shapes[:, None] - 1) / (1 - steps ** (-2 * shapes))[:, None]
+    tails = sign * (outer[:, None] + (outer - inner)[:, None] * growth)
+    quantiles[tailed, : len(redrawn)] = np.where(redrawn < reach, tails, quantiles[tailed, : len(redrawn)])
 
 
 def _pooled(shapes: np.ndarray, variances: np.ndarray) -> np.ndarray:

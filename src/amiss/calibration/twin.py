@@ -15,13 +15,13 @@ from amiss.calibration.copula import clean_rows, normal_quantiles
 from amiss.calibration.p_values import Calibrated, Calibration, far_shape
 from amiss.calibration.tails import smooth_quantiles
 from amiss.choices import RATE_WITHOUT_REFERENCE
-from amiss.folds import sample_rows, without_copies
+from amiss.folds import sample_of, without_copies
 from amiss.methods.contract import Method
 from amiss.populations import large_clusters, populations
 from amiss.soft_scale import medians_and_spreads, scaled, softened
 
 _TWIN_ROWS = 10_000
-_MOST_CELLS = 1_000_000
+_MOST_CELLS = 500_000
 # The twin is a guess, so its p-values are multiplied by this. It also keeps chance flags out of a small table.
 _CAUTION = 10
 _LONGEST_NORMAL_TAIL = 0.4
@@ -33,7 +33,7 @@ _Z_AT_LIMIT = -NormalDist().inv_cdf(RATE_WITHOUT_REFERENCE)
 def calibrate_on_twin(method: Method, block: Block, rng: np.random.Generator) -> Calibrated:
     method.fit(block)
     count = min(_TWIN_ROWS, max(1000, _MOST_CELLS // len(block.kinds)))
-    sample = block.values[sample_rows(len(block), count, rng)]
+    sample = sample_of(block.values, count, rng)
     rows = sample[rng.permutation(without_copies(sample))[: count // 2]]
     numbers = block.kinds == Kind.NUMBER
     scaling = medians_and_spreads(rows, block.kinds)

@@ -6,8 +6,10 @@ import numpy as np
 
 from amiss.block import Block, Kind
 from amiss.columns.filling import Filler
+from amiss.columns.recording import Recording
 from amiss.kernels.encoding import CENTRE, FIRST_LEVEL, INFINITE, MISSING, SCALE, encode
 from amiss.saveable import Saveable
+from amiss.threads import in_parallel, row_pieces
 
 
 class Encoded(NamedTuple):
@@ -78,9 +80,21 @@ class Encoder(Saveable):
             self.filler.fill(values, missing & (self.kinds != Kind.SLOT))
         return Encoded(Block(values, self.kinds, self.sources, missing, times, starts), oddities)
 
-    def without_wild(self, cells: np.ndarray) -> np.ndarray:
-        """Training cells with the wild values missing, so that one typo cannot bend a fit."""
-        return np.where((cells < self.tame[0, :, None]) | (cells > self.tame[1, :, None]), np.nan, cells)
+    def training_block(self, recording: Recording, rows: np.ndarray) -> Block:
+        """With the wild values missing, so that one typo cannot bend a fit."""
+        values, missing = np.empty((len(rows), len(self.kinds))), np.zeros((len(rows), len(self.kinds)), bool)
+
+        def fill(at: slice) -> bool:
+            cells = recording.cells(rows[at])
+            cells[(cells < self.tame[0, :, None]) | (cells > self.tame[1, :, None])] = np.nan
+            piece = self.encode(cells).block
+            values[at] = piece.values
+            if piece.missing is not None:
+                missing[at] = piece.missing
+            return piece.missing is not None
+
+        has_gaps = any(in_parallel(fill, row_pieces(len(rows), len(self.kinds))))
+        return Block(values, self.kinds, self.sources, missing if has_gaps else None)
 
     def by_column(self, per_feature: np.ndarray) -> np.ndarray:
         """Rows × features, summed into rows × columns."""

@@ -9,7 +9,7 @@ from amiss.columns import filling
 from amiss.columns.categories import count_entries, learn_category
 from amiss.columns.encoder import Encoder
 from amiss.columns.numbers import learn_number
-from amiss.columns.recording import Recording, as_slice
+from amiss.columns.recording import Recording
 from amiss.columns.schema import Column
 from amiss.kernels.encoding import (
     FIRST_LEVEL,
@@ -23,9 +23,10 @@ from amiss.kernels.encoding import (
     UNSEEN,
 )
 from amiss.settings import Settings
-from amiss.threads import in_parallel
+from amiss.threads import in_parallel, pieces
 
 _ROWS_FOR_FILLING = 5000
+_CELLS_TOGETHER, _NEIGHBOURS = 1 << 18, 4
 _RARE_LEVEL = 3
 _NO_ENTRIES = np.zeros(0, np.intp)
 
@@ -53,16 +54,17 @@ def learn_encoder(
     recording: Recording, rows: np.ndarray, columns: list[Column], settings: Settings, *, known_normal: bool
 ) -> tuple[Encoder, OddityCounts]:
     """`settings.scale` must not be "auto" any more."""
-    at = as_slice(rows)
 
-    def learn(j: int) -> _Learned:
-        cells = np.array(recording.columns[j][at], np.float64)
-        if columns[j].levels is None:
-            return _number(cells, settings.scale, known_normal)
-        return _category(cells, columns[j], settings, known_normal)
+    def learn(some: slice) -> list[_Learned]:
+        return [
+            _number(cells, settings.scale, known_normal)
+            if column.levels is None
+            else _category(cells, column, settings, known_normal)
+            for cells, column in zip(recording.cells(rows, some), columns[some], strict=True)
+        ]
 
-    numbers = range(len(columns))
-    learned = in_parallel(learn, numbers) if len(rows) > 10_000 else list(map(learn, numbers))
+    together = max(_CELLS_TOGETHER // len(rows), _NEIGHBOURS if recording.lies_by_rows else 1)
+    learned = [column for some in in_parallel(learn, pieces(len(columns), together)) for column in some]
     slots, values, oddities, counts = (np.concatenate(part) for part in zip(*(c.levels for c in learned), strict=True))
     encoder = Encoder(
         first_feature=np.cumsum([0, *(len(c.kinds) for c in learned)]),
@@ -79,7 +81,7 @@ def learn_encoder(
     tally = OddityCounts(np.array([c.seen for c in learned]).T, np.array([c.firsts for c in learned]).T)
     if (tally.seen[[MISSING, INFINITE]].any() or encoder.wild.any()) and len(encoder.kinds) <= filling.MOST_FEATURES:
         sample = rows[:: -(-len(rows) // _ROWS_FOR_FILLING)]
-        block = encoder.encode(encoder.without_wild(recording.cells(sample))).block
+        block = encoder.training_block(recording, sample)
         missing = np.zeros(block.values.shape, bool) if block.missing is None else block.missing
         encoder.filler = filling.Filler.learn(block.values, missing & (encoder.kinds != Kind.SLOT))
     return encoder, tally

@@ -31,7 +31,8 @@ def learn_number(ordered: np.ndarray, scale: str, *, known_normal: bool) -> Numb
     if not len(ordered):
         ordered = np.zeros(1)
     median = ordered[len(ordered) // 2]
-    deviations = len(ordered) - int(np.diff(_span_of(ordered, median))[0])
+    first, after = _span_of(ordered, median)
+    deviations = len(ordered) - (after - first)
     lone = deviations == 1 and len(ordered) > 10
     if deviations == 0 or (lone and not known_normal):
         return NumberCode(Kind.CONSTANT, median, 1.0, median, median, median, 0, lone)
@@ -65,7 +66,7 @@ def without_wild(ordered: np.ndarray, share: float) -> np.ndarray:
 
 def _count_beyond_gap(rising: np.ndarray, far_side: float) -> int:
     spans = rising[:-1] - far_side
-    parted = (spans > 0) & (np.diff(rising) / _WILD_GAP > spans)
+    parted = (spans > 0) & ((rising[1:] - rising[:-1]) / _WILD_GAP > spans)
     return len(parted) - int(parted.argmax()) if parted.any() else 0
 
 

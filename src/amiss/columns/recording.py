@@ -1,14 +1,16 @@
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from amiss.clock import NO_TIME
-from amiss.reading.table import Problem, Table
+from amiss.reading.table import Table
+from amiss.threads import pieces
 
 UNKNOWN_LEVEL = -1
+_ROWS_IN_CACHE = 4096
 
 
 class Chunked:
@@ -32,8 +34,6 @@ class Recording:
     """A series' times: a Datetime (with or without a zone), or plain numbers in any unit."""
     groups: pl.Series | None = None
     """The `by` column."""
-    problems: list[Problem] = field(default_factory=list)
-    """Found while applying the schema; the table has those found while reading."""
 
     def __len__(self) -> int:
         return len(self.table)
@@ -45,13 +45,20 @@ class Recording:
         time, groups = (None if series is None else series[rows] for series in (self.time, self.groups))
         return Recording(part, [column[rows] for column in self.columns], time, groups)
 
-    def cells(self, rows: np.ndarray) -> np.ndarray:
+    def cells(self, rows: np.ndarray, columns: slice = slice(None)) -> np.ndarray:
         """Columns × rows, float64. `rows` must be rising."""
-        at = as_slice(rows)
-        cells = np.empty((len(self.columns), len(rows)))
-        for out, column in zip(cells, self.columns, strict=True):
-            out[:] = column[at]
+        chosen = self.columns[columns]
+        cells = np.empty((len(chosen), len(rows)))
+        for part in pieces(len(rows), _ROWS_IN_CACHE if self.lies_by_rows else max(len(rows), 1)):
+            at = as_slice(rows[part])
+            for out, column in zip(cells[:, part], chosen, strict=True):
+                out[:] = column[at]
         return cells
+
+    @property
+    def lies_by_rows(self) -> bool:
+        """If so, reading one column brings its neighbours into the processor's cache too."""
+        return isinstance(self.table.content, np.ndarray) and self.table.content.flags.c_contiguous
 
     def written(self, name: str, rows: np.ndarray) -> pl.Series:
         """A column's cells as the user gave them."""

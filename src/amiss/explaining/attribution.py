@@ -6,7 +6,7 @@ import numpy as np
 
 from amiss.forks import require_working_polars
 from amiss.kernels.encoding import INFINITE, MEDIAN, MISSING, MOVED
-from amiss.scoring.scan import Scan, rows_per_piece
+from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.stretch import Stretch
 from amiss.scoring.tail import history_grid
@@ -52,7 +52,7 @@ def _fill(scan: Scan, stretch: Stretch, rows: np.ndarray, mine: np.ndarray, whol
         ages, grid = stretch.timeline.ages[positions], history_grid(scorer.method)
         firsts = positions - ages + np.maximum(ages - scorer.method.memory, 0) // grid * grid
     cost = np.where(np.diff(firsts, prepend=firsts[0] - 1) > 0, positions - firsts + 1, np.diff(positions, prepend=0))
-    piece_of = cost.cumsum() // rows_per_piece(scorer)
+    piece_of = cost.cumsum() // scorer.method.rows_per_piece
 
     def work(at: np.ndarray) -> None:
         out, keep = mine[at], np.arange(len(at))

@@ -17,7 +17,7 @@ def describe_reading(recording: Recording, schema: Schema) -> dict[str, Any]:
         "by": schema.by,
         "columns": describe_columns(schema),
         "notes": [*table.notes, *_sentinel_notes(schema)],
-        "problems": [problem._asdict() for problem in (*table.problems, *recording.problems)],
+        "problems": [problem._asdict() for problem in table.problems],
     }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from amiss.columns.schema import Column
 from amiss.explaining.wording import number_texts
 from amiss.scoring.baseline import MISSING, NEW_LEVEL, count_traits
-from amiss.scoring.scan import Scan, rows_per_piece
+from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.stretch import Stretch
 from amiss.threads import in_parallel, pieces
@@ -53,7 +53,7 @@ class Tally:
                 errors = scorer.method.errors(scorer.encoder.encode(cells, *stretch.timeline.at(at)).block)
             return count_traits(cells, scorer.baseline.marks, self.columns), errors[~scan.unjudged[rows]].sum()
 
-        for traits, error_sum in in_parallel(count, pieces(len(stretch.rows), rows_per_piece(scorer))):
+        for traits, error_sum in in_parallel(count, pieces(len(stretch.rows), scorer.method.rows_per_piece)):
             self.traits += traits
             self.error_sum += float(error_sum)
         p_values = scan.p_values[stretch.rows[~scan.unjudged[stretch.rows]]]

@@ -1,16 +1,19 @@
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 # Full fastmath would let the compiler assume that NaN never occurs.
 _SAFE_FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS = {"nogil": True, "fastmath": _SAFE_FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @cache
@@ -39,10 +42,19 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, without the GIL, and keep the result on disk where a folder allows."""
     # numba names its cache after the function and would not notice a callee changing in another file.
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename)):x}"
-    options: dict[str, Any] = {"nogil": True, "fastmath": _SAFE_FASTMATH, "error_model": "numpy"}
-    try:
-        compiled = numba.njit(cache=True, **options)(function)
-    except RuntimeError:
-        return numba.njit(**options)(function)
-    compiled._cache = _QuickCache(function)
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled._cache = _QuickCache(function)
     return compiled
+
+
+def part(function: Callable[..., Any]) -> Any:
+    """A piece that only kernels call, and that makes no arrays. It is compiled into them, and costs no call."""
+    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A contiguous view. numba would compile a kernel twice if it met both writable and read-only input."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -3,7 +3,8 @@
 import numpy as np
 
 from amiss.kernels.compiling import kernel
-from amiss.kernels.lanes import LANES, add_squared_gap, if_less, load, repeat, store
+from amiss.kernels.lane_operators import smaller, square
+from amiss.kernels.lanes import LANES, load, repeat, store
 
 
 @kernel
@@ -28,8 +29,7 @@ def dtw_distances(values: np.ndarray, band: int, matrix: np.ndarray) -> None:
                 diagonal = load(costs, low - 1) if low else (never if row else repeat(0, tile))
                 for other in range(low, min(window, row + band + 1)):
                     above = load(costs, other)
-                    best = if_less(above, diagonal, above, diagonal)
-                    left = add_squared_gap(if_less(left, best, left, best), own, load(tile, other))
+                    left = smaller(left, smaller(above, diagonal)) + square(own - load(tile, other))
                     store(costs, other, left)
                     diagonal = above
             for lane in range(used):

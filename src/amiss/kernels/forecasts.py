@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from amiss.kernels.compiling import kernel
-from amiss.kernels.lane_operators import rough_log, size, smaller, within
+from amiss.kernels.compiling import kernel, part
+from amiss.kernels.lane_operators import rough_log, size, smaller, square, within
 from amiss.kernels.lanes import LANES, load, repeat, store
 from amiss.kernels.series_scores import JOLT, NOISE, SPIKE, SURPRISE, UNREST
+from amiss.kernels.tiles import new_tile
 
 # The rows of `traits`. A gain is one over the size that is seldom passed.
-BOUND, ERROR_BOUND, ERROR_GAIN, WHITE_GAIN, USUAL_NOISE, USUAL_ENERGY, LEAST_ENERGY, UNREST_CENTRE, UNREST_GAIN = range(
-    9
-)
+BOUND, ERROR_BOUND, ERROR_GAIN, WHITE_GAIN = range(4)
+USUAL_NOISE, USUAL_ENERGY, LEAST_ENERGY, UNREST_CENTRE, UNREST_GAIN = range(4, 9)
 # The rows of `recent`.
 PREVIOUS, ENERGY, MEAN_NOISE = range(3)
 
@@ -18,6 +18,28 @@ _ENERGY_WEIGHT = 2 / (4 + 1)
 _NOISE_WEIGHT = 2 / (20 + 1)
 _LOUDEST_NOISE = 5.0
 _TINY = 1e-12  # keeps a fading average from reaching the slow subnormal numbers
+
+
+@part
+def _multiply(rows: np.ndarray, matrix: np.ndarray, column: np.ndarray, out: np.ndarray, first: int) -> None:
+    """`rows @ matrix` into `out` from its `first` `Lanes` on, four rows at a time. `column` is scratch."""
+    groups, last = rows.shape[1] // LANES, len(rows) - 1
+    for g in range(groups):
+        for j in range(len(matrix)):
+            store(column, j, load(matrix, j * groups + g))
+        for i in range(0, len(rows), 4):
+            i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            s0 = s1 = s2 = s3 = repeat(0, rows)
+            for j in range(len(matrix)):
+                weights = load(column, j)
+                s0 += weights * rows[np.uintp(i), j]
+                s1 += weights * rows[np.uintp(i1), j]
+                s2 += weights * rows[np.uintp(i2), j]
+                s3 += weights * rows[np.uintp(i3), j]
+            store(out, first + i * groups + g, s0)
+            store(out, first + i1 * groups + g, s1)
+            store(out, first + i2 * groups + g, s2)
+            store(out, first + i3 * groups + g, s3)
 
 
 @kernel
@@ -31,39 +53,37 @@ def forecast_errors(
     evidence: np.ndarray,
 ) -> None:
     """Fill five planes of `evidence` and update `recent`. After a start, a row stands in for the one before it."""
-    features, groups, plane = len(weights), rows.shape[1] // LANES, rows.size // LANES
-    errors = np.empty(rows.shape[1], np.float32)
+    groups, plane = rows.shape[1] // LANES, rows.size // LANES
+    # Until its own turn, a plane holds what goes into each multiplication.
+    inputs, column = evidence[NOISE], new_tile(len(weights), rows)
     for i in range(len(rows)):
-        for g in range(groups * starts[i]):
-            store(recent, PREVIOUS * groups + g, within(load(rows, i * groups + g), load(traits, BOUND * groups + g)))
-            store(recent, ENERGY * groups + g, load(traits, USUAL_ENERGY * groups + g))
-            store(recent, MEAN_NOISE * groups + g, load(traits, USUAL_NOISE * groups + g))
+        for g in range(groups):
+            bounded = within(load(rows, i * groups + g), load(traits, BOUND * groups + g))
+            store(inputs, i * groups + g, bounded if starts[i] else load(recent, PREVIOUS * groups + g))
+            store(recent, PREVIOUS * groups + g, bounded)
+    _multiply(inputs, weights, column, evidence, JOLT * plane)
+    for i in range(len(rows)):
         for g in range(groups):
             at = i * groups + g
-            error = load(rows, at)
-            for j in range(features):
-                error = error - load(weights, j * groups + g) * recent[PREVIOUS, j]
+            error = load(rows, at) - load(evidence, JOLT * plane + at)
             store(evidence, JOLT * plane + at, size(error) * load(traits, ERROR_GAIN * groups + g))
             # Only a bounded error enters the averages, so that one huge spike is soon forgotten.
             error = within(error, load(traits, ERROR_BOUND * groups + g))
-            store(errors, g, error)
-            energy = load(recent, ENERGY * groups + g)
-            energy = energy + (error * error + _TINY - energy) * _ENERGY_WEIGHT
+            store(inputs, at, error)
+            energy = load(traits, USUAL_ENERGY * groups + g) if starts[i] else load(recent, ENERGY * groups + g)
+            energy += (square(error) + _TINY - energy) * _ENERGY_WEIGHT
             store(recent, ENERGY * groups + g, energy)
-            unrest = rough_log(energy + load(traits, LEAST_ENERGY * groups + g)) - load(
-                traits, UNREST_CENTRE * groups + g
-            )
+            unrest = rough_log(energy + load(traits, LEAST_ENERGY * groups + g))
+            unrest -= load(traits, UNREST_CENTRE * groups + g)
             store(evidence, UNREST * plane + at, unrest * load(traits, UNREST_GAIN * groups + g))
+    _multiply(inputs, whitening, column, evidence, SURPRISE * plane)
+    for i in range(len(rows)):
         for g in range(groups):
             at = i * groups + g
-            store(recent, PREVIOUS * groups + g, within(load(rows, at), load(traits, BOUND * groups + g)))
-            white = repeat(0, rows)
-            for j in range(features):
-                white = white + load(whitening, j * groups + g) * errors[j]
-            store(evidence, SURPRISE * plane + at, white)
-            store(evidence, SPIKE * plane + at, size(white) * load(traits, WHITE_GAIN * groups + g))
-            noise = load(recent, MEAN_NOISE * groups + g)
-            noise = noise + (smaller(size(white), _LOUDEST_NOISE) + _TINY - noise) * _NOISE_WEIGHT
+            white = size(load(evidence, SURPRISE * plane + at))
+            store(evidence, SPIKE * plane + at, white * load(traits, WHITE_GAIN * groups + g))
+            noise = load(traits, USUAL_NOISE * groups + g) if starts[i] else load(recent, MEAN_NOISE * groups + g)
+            noise += (smaller(white, _LOUDEST_NOISE) + _TINY - noise) * _NOISE_WEIGHT
             store(recent, MEAN_NOISE * groups + g, noise)
             store(evidence, NOISE * plane + at, noise)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from amiss.kernels.compiling import kernel
-from amiss.kernels.lanes import LANES, add_squared_gap, load, repeat, store
-from amiss.kernels.nearest import read_only
+from amiss.kernels.compiling import kernel, part, read_only
+from amiss.kernels.lane_operators import square
+from amiss.kernels.lanes import LANES, load, repeat, store
 from amiss.threads import in_parallel, pieces
 
 _LEAF = 4 * LANES
@@ -70,7 +70,7 @@ def _limit(radius: float) -> float:
     return float(np.nextafter(float(radius) ** 2, np.inf))
 
 
-@kernel
+@part
 def _next_leaf(
     boxes: np.ndarray,
     is_open: np.ndarray,
@@ -99,17 +99,17 @@ def _next_leaf(
     return -1, 0
 
 
-@kernel
+@part
 def _measure(tiles: np.ndarray, leaf: int, point: np.ndarray, limit: float, squared: np.ndarray) -> int:
     """Fill in the squared distances to a leaf's rows, and count those within the limit."""
     first = leaf * tiles.shape[1]
     d0 = d1 = d2 = d3 = repeat(0, tiles)
     for j in range(len(point)):
         x, at = repeat(point[j], tiles), first + 4 * j
-        d0 = add_squared_gap(d0, x, load(tiles, at))
-        d1 = add_squared_gap(d1, x, load(tiles, at + 1))
-        d2 = add_squared_gap(d2, x, load(tiles, at + 2))
-        d3 = add_squared_gap(d3, x, load(tiles, at + 3))
+        d0 += square(x - load(tiles, at))
+        d1 += square(x - load(tiles, at + 1))
+        d2 += square(x - load(tiles, at + 2))
+        d3 += square(x - load(tiles, at + 3))
     store(squared, 0, d0)
     store(squared, 1, d1)
     store(squared, 2, d2)

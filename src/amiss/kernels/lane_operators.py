@@ -1,4 +1,4 @@
-"""Operators on single-precision `Lanes`. Beside `Lanes`, a plain number stands for itself in every lane."""
+"""Arithmetic on `Lanes`. Beside `Lanes`, a plain number stands for itself in every lane."""
 
 import operator
 from collections.abc import Callable
@@ -7,111 +7,149 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from amiss.kernels.lanes import LANES, Lanes
+from amiss.kernels.lanes import INT32, LANES, Lanes, in_every_lane, shuffled
 
-_SINGLES = Lanes(types.float32)
-_FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-
-
-def padded_width(features: int) -> int:
-    return -(-features // LANES) * LANES
+_FUSED = ["contract"]
 
 
-def padded(array: np.ndarray) -> np.ndarray:
-    """In single precision, with zeros added until the last axis is a whole number of `Lanes`."""
-    wide = np.zeros((*array.shape[:-1], padded_width(array.shape[-1])), np.float32)
-    wide[..., : array.shape[-1]] = array
-    return wide
+def _lanes_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, Lanes)), None)
 
 
-def _in_every_lane(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if kind == _SINGLES:
-        return value
-    single = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_FLOATS(ir.Undefined), single, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _INTEGERS(None))
-
-
-def _lanewise(operation: Callable[..., Any]) -> Callable[..., Any]:
+def _emitter(operation: Callable[..., Any]) -> Callable[..., Any]:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        operands = zip(signature.args, args, strict=True)
-        return operation(builder, *(_in_every_lane(context, builder, *operand) for operand in operands))
+        lanes, operands = _lanes_among(*signature.args), zip(args, signature.args, strict=True)
+        return operation(
+            builder, *(x if kind == lanes else in_every_lane(context, builder, x, kind, lanes) for x, kind in operands)
+        )
 
     return emit
 
 
-def _define(function: Callable[..., Any], instruction: Callable[..., Any]) -> None:
-    type_callable(function)(lambda context: lambda a, b: _SINGLES if _SINGLES in (a, b) else None)
-    for pair in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
-        lower_builtin(function, *pair)(_lanewise(lambda builder, a, b: instruction(builder, a, b, flags=["contract"])))
+def _lanewise(operation: Callable[..., Any], *kinds: Any) -> Any:
+    return _lanes_among(*kinds)(*kinds), _emitter(operation)
 
 
-_define(operator.add, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.fmul)
+def _define(instruction: Callable[..., Any], *functions: Callable[..., Any]) -> None:
+    for function in functions:
+        type_callable(function)(lambda context: lambda a, b: _lanes_among(a, b))
+        for pair in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+            lower_builtin(function, *pair)(_emitter(lambda builder, a, b: instruction(builder, a, b, flags=_FUSED)))
+
+
+_define(ir.IRBuilder.fadd, operator.add, operator.iadd)
+_define(ir.IRBuilder.fsub, operator.sub, operator.isub)
+_define(ir.IRBuilder.fmul, operator.mul)
+_define(ir.IRBuilder.fdiv, operator.truediv)
+
+
+def _if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    return _if_less(builder, b, a, a, b)
 
 
 def _smaller(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    return _if_less(builder, a, b, a, b)
+
+
+@intrinsic
+def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return _lanewise(_if_less, a, b, then, otherwise)
 
 
 @intrinsic
 def larger(typing: Any, a: Any, b: Any) -> Any:
-    return _SINGLES(a, b), _lanewise(_larger)
+    return _lanewise(_larger, a, b)
 
 
 @intrinsic
 def smaller(typing: Any, a: Any, b: Any) -> Any:
-    return _SINGLES(a, b), _lanewise(_smaller)
+    return _lanewise(_smaller, a, b)
 
 
 @intrinsic
 def size(typing: Any, a: Any) -> Any:
-    return _SINGLES(a), _lanewise(lambda builder, a: _larger(builder, a, builder.fneg(a)))
+    return _lanewise(lambda builder, a: _larger(builder, a, builder.fneg(a)), a)
 
 
 @intrinsic
 def within(typing: Any, a: Any, bound: Any) -> Any:
     """`a`, clipped to ± `bound`."""
+    return _lanewise(lambda builder, a, b: _larger(builder, _smaller(builder, a, b), builder.fneg(b)), a, bound)
 
-    def operation(builder: Any, a: Any, bound: Any) -> Any:
-        return _larger(builder, _smaller(builder, a, bound), builder.fneg(bound))
 
-    return _SINGLES(a, bound), _lanewise(operation)
+@intrinsic
+def square(typing: Any, a: Any) -> Any:
+    return _lanewise(lambda builder, a: builder.fmul(a, a, flags=_FUSED), a)
+
+
+@intrinsic
+def square_root(typing: Any, a: Any) -> Any:
+    def operation(builder: Any, a: Any) -> Any:
+        name, kind = f"llvm.sqrt.v{LANES}{a.type.element.intrinsic_name}", ir.FunctionType(a.type, [a.type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a])
+
+    return _lanewise(operation, a)
 
 
 @intrinsic
 def rough_log(typing: Any, a: Any) -> Any:
-    """The natural logarithm at powers of two, and a straight line between them: a float's bits, read as an integer."""
+    """Of singles: the natural logarithm at powers of two, and straight between them. Bits are read as an integer."""
 
     def operation(builder: Any, a: Any) -> Any:
-        above_one = builder.sub(builder.bitcast(a, _INTEGERS), _INTEGERS([127 << 23] * LANES))
-        return builder.fmul(builder.sitofp(above_one, _FLOATS), _FLOATS([float(np.log(2)) / (1 << 23)] * LANES))
+        integers = ir.VectorType(INT32, LANES)
+        above_one = builder.sub(builder.bitcast(a, integers), integers([127 << 23] * LANES))
+        return builder.fmul(builder.sitofp(above_one, a.type), a.type([float(np.log(2)) / (1 << 23)] * LANES))
 
-    return _SINGLES(a), _lanewise(operation)
+    return _lanewise(operation, a)
 
 
-def _across(combine: Callable[..., Any]) -> Callable[..., Any]:
+@intrinsic
+def picked(typing: Any, table: Any, places: Any) -> Any:
+    """In each lane, the lane of `table` that its place names. Places count round and round."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers, result = ir.VectorType(INT32, LANES), args[0]
+        whole = args[1] if places.dtype == types.int32 else builder.fptosi(args[1], integers)
+        whole = builder.and_(whole, integers([LANES - 1] * LANES))
+        for lane in map(INT32, range(LANES)):
+            value = builder.extract_element(args[0], builder.extract_element(whole, lane))
+            result = builder.insert_element(result, value, lane)
+        return result
+
+    return table(table, places), emit
+
+
+@intrinsic
+def bits_at_most(typing: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane, the first lowest: 1 unless `a` is more than `b`."""
+
+    def operation(builder: Any, a: Any, b: Any) -> Any:
+        return builder.zext(builder.bitcast(builder.fcmp_unordered("<=", a, b), ir.IntType(LANES)), ir.IntType(64))
+
+    return types.uint64(a, b), _emitter(operation)
+
+
+def _across(combine: Callable[..., Any], lanes: Any) -> Any:
     def operation(builder: Any, a: Any) -> Any:
         for step in range(LANES.bit_length() - 1):
-            swapped = _INTEGERS([lane ^ (1 << step) for lane in range(LANES)])
-            a = combine(builder, a, builder.shuffle_vector(a, a, swapped))
-        return builder.extract_element(a, ir.IntType(32)(0))
+            a = combine(builder, a, shuffled(builder, a, a, [lane ^ (1 << step) for lane in range(LANES)]))
+        return builder.extract_element(a, INT32(0))
 
-    return _lanewise(operation)
+    return lanes.dtype(lanes), _emitter(operation)
 
 
 @intrinsic
 def sum_across(typing: Any, a: Any) -> Any:
-    return types.float32(a), _across(ir.IRBuilder.fadd)
+    return _across(ir.IRBuilder.fadd, a)
 
 
 @intrinsic
 def largest_across(typing: Any, a: Any) -> Any:
-    return types.float32(a), _across(_larger)
+    return _across(_larger, a)

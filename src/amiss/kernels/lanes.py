@@ -1,18 +1,19 @@
-"""A number type for kernels that holds `LANES` floats in vector registers.
+"""A number type for kernels that holds `LANES` floats in vector registers, and its way to and from memory.
 
 numba vectorises simple loops by itself, but keeps several running sums in memory rather than in
 registers. LLVM splits these vectors to fit whatever processor it compiles for.
 """
 
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
+INT32 = ir.IntType(32)
 
 
 class Lanes(types.Type):
@@ -25,6 +26,28 @@ class Lanes(types.Type):
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+
+
+def padded_width(features: int) -> int:
+    return -(-features // LANES) * LANES
+
+
+def padded(array: np.ndarray) -> np.ndarray:
+    """In single precision, with zeros added until the last axis is a whole number of `Lanes`."""
+    wide = np.zeros((*array.shape[:-1], padded_width(array.shape[-1])), np.float32)
+    wide[..., : array.shape[-1]] = array
+    return wide
+
+
+def shuffled(builder: Any, a: Any, b: Any, places: Any) -> Any:
+    """The values at these places of `a` followed by `b`."""
+    return builder.shuffle_vector(a, b, ir.VectorType(INT32, len(places))(list(places)))
+
+
+def in_every_lane(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
+    empty = context.get_value_type(lanes)(ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, kind, lanes.dtype), INT32(0))
+    return shuffled(builder, first, empty, [0] * LANES)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
@@ -45,10 +68,24 @@ def load(typing: Any, tile: Any, row: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, tile: Any, row: Any, lanes: Any) -> Any:
+    """Doubles that go into an array of singles are rounded."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, tile, *args[:2]), align=1)
+        address = _address(context, builder, tile, *args[:2])
+        vector = context.get_value_type(Lanes(tile.dtype))
+        builder.store(args[2] if lanes.dtype == tile.dtype else builder.fptrunc(args[2], vector), address, align=1)
 
     return types.void(tile, types.intp, lanes), emit
+
+
+@intrinsic
+def repeat(typing: Any, value: Any, like: Any) -> Any:
+    """`value` in every lane, in the precision of the array `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return in_every_lane(context, builder, args[0], value, signature.return_type)
+
+    return Lanes(like.dtype)(value, like), emit
 
 
 @intrinsic
@@ -57,70 +94,9 @@ def prefetch(typing: Any, array: Any, position: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-        byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
+        byte = ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [byte, INT32, INT32, INT32])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [builder.bitcast(address, byte), flag(0), flag(3), flag(1)])
+        builder.call(hint, [builder.bitcast(address, byte), INT32(0), INT32(3), INT32(1)])
 
     return types.void(array, types.uintp), emit
-
-
-@intrinsic
-def repeat(typing: Any, value: Any, like: Any) -> Any:
-    """`value` in every lane, in the precision of the array `like`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        empty = context.get_value_type(signature.return_type)(ir.Undefined)
-        first = builder.insert_element(empty, args[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
-
-    return Lanes(like.dtype)(like.dtype, like), emit
-
-
-def _lanewise(operation: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda context, builder, signature, args: operation(builder, *args)
-
-
-@intrinsic
-def add_squared_gap(typing: Any, total: Any, a: Any, b: Any) -> Any:
-    """total + (a − b)²"""
-
-    def operation(builder: Any, total: Any, a: Any, b: Any) -> Any:
-        gap = builder.fsub(a, b)
-        return builder.fadd(total, builder.fmul(gap, gap, flags=["contract"]), flags=["contract"])
-
-    return total(total, a, b), _lanewise(operation)
-
-
-@intrinsic
-def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    def operation(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
-
-    return then(a, b, then, otherwise), _lanewise(operation)
-
-
-@intrinsic
-def add_product(typing: Any, total: Any, a: Any, b: Any) -> Any:
-    """total + a × b"""
-
-    def operation(builder: Any, total: Any, a: Any, b: Any) -> Any:
-        return builder.fadd(total, builder.fmul(a, b, flags=["contract"]), flags=["contract"])
-
-    return total(total, a, b), _lanewise(operation)
-
-
-@intrinsic
-def divide(typing: Any, a: Any, b: Any) -> Any:
-    return a(a, b), _lanewise(lambda builder, a, b: builder.fdiv(a, b))
-
-
-@intrinsic
-def square_root(typing: Any, a: Any) -> Any:
-    def operation(builder: Any, a: Any) -> Any:
-        name = f"llvm.sqrt.v{LANES}{a.type.element.intrinsic_name}"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, ir.FunctionType(a.type, [a.type]), name), [a]
-        )
-
-    return a(a), _lanewise(operation)

@@ -58,16 +58,17 @@ class DeviceLloydStep:
         self._pieces = list(_on_device(rows, self._origin, starts.shape[1], device))
         self._labels: dict[int, list[jax.Array]] = {}
         self._totals = np.zeros(len(starts))
-        self.sums = np.zeros(starts.shape)
-        self.sizes = np.zeros(starts.shape[:2], np.int64)
 
-    def assign(self, centres: np.ndarray, trials: np.ndarray) -> None:
-        for trial, own in zip(trials.tolist(), (centres - self._origin).astype(np.float32), strict=True):
+    def assign(self, centres: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        sums, sizes = np.zeros(centres.shape), np.zeros(centres.shape[:2], np.int64)
+        for slot, trial in enumerate(trials.tolist()):
+            own = (centres[slot] - self._origin).astype(np.float32)
             results = [_assign(piece, own) for piece in self._pieces]
             self._labels[trial] = [result[0] for result in results]
             parts = zip(*jax.device_get([result[1:] for result in results]), strict=True)
-            offsets, self.sizes[trial], self._totals[trial] = (np.sum(p, axis=0, dtype=np.float64) for p in parts)
-            self.sums[trial] = offsets + self.sizes[trial, :, None] * (own + self._origin)
+            offsets, sizes[slot], self._totals[trial] = (np.sum(p, axis=0, dtype=np.float64) for p in parts)
+            sums[slot] = offsets + sizes[slot, :, None] * (own + self._origin)
+        return sums, sizes
 
     def sums_of_squares(self) -> np.ndarray:
         return self._totals

@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amiss.kernels.compiling import kernel
-from amiss.kernels.lanes import LANES, add_squared_gap, if_less, load, repeat, store
+from amiss.kernels.compiling import kernel, part, read_only
+from amiss.kernels.lane_operators import if_less, larger, smaller, square
+from amiss.kernels.lanes import LANES, load, repeat, store
+from amiss.kernels.tiles import fill_tile_from, new_tile
 from amiss.threads import in_parallel, pieces
 
 INDEX, BEST, SECOND = range(3)
@@ -29,46 +31,33 @@ def nearest(rows: np.ndarray, centres: np.ndarray) -> Nearest:
     return found
 
 
-def read_only(array: np.ndarray) -> np.ndarray:
-    """A contiguous view. numba would compile a kernel twice if it met both writable and read-only input."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
+@part
+def _rank(squared: Any, centre: int, index: Any, best: Any, second: Any) -> Any:
+    return if_less(squared, best, centre, index), smaller(squared, best), smaller(larger(best, squared), second)
 
 
-@kernel
-def _rank(squared: Any, centre: Any, index: Any, best: Any, second: Any) -> Any:
-    loser = if_less(squared, best, best, squared)
-    return (
-        if_less(squared, best, centre, index),
-        if_less(squared, best, squared, best),
-        if_less(loser, second, loser, second),
-    )
-
-
-@kernel
+@part
 def nearest_two(tile: np.ndarray, centres: np.ndarray, found: np.ndarray) -> None:
-    """For a tile of features × `LANES` rows, fill `found` at INDEX, BEST and SECOND (both squared)."""
-    count, features = centres.shape
-    zero = repeat(0, tile)
+    """Fill `found` at INDEX, BEST and SECOND (both squared), for a tile of rows."""
+    zero, last = repeat(0, tile), len(centres) - 1
     index, best, second = zero, repeat(np.inf, tile), repeat(np.inf, tile)
     # Four running sums at a time keep the processor's arithmetic units busy.
-    for c in range(0, count, 4):
-        c1, c2, c3 = min(c + 1, count - 1), min(c + 2, count - 1), min(c + 3, count - 1)
+    for c in range(0, len(centres), 4):
+        c1, c2, c3 = min(c + 1, last), min(c + 2, last), min(c + 3, last)
         d0 = d1 = d2 = d3 = zero
-        for j in range(features):
+        for j in range(len(tile)):
             x = load(tile, j)
-            d0 = add_squared_gap(d0, x, repeat(centres[np.uintp(c), j], tile))
-            d1 = add_squared_gap(d1, x, repeat(centres[np.uintp(c1), j], tile))
-            d2 = add_squared_gap(d2, x, repeat(centres[np.uintp(c2), j], tile))
-            d3 = add_squared_gap(d3, x, repeat(centres[np.uintp(c3), j], tile))
-        index, best, second = _rank(d0, repeat(c, tile), index, best, second)
+            d0 += square(x - centres[np.uintp(c), j])
+            d1 += square(x - centres[np.uintp(c1), j])
+            d2 += square(x - centres[np.uintp(c2), j])
+            d3 += square(x - centres[np.uintp(c3), j])
+        index, best, second = _rank(d0, c, index, best, second)
         if c1 > c:
-            index, best, second = _rank(d1, repeat(c1, tile), index, best, second)
+            index, best, second = _rank(d1, c1, index, best, second)
         if c2 > c1:
-            index, best, second = _rank(d2, repeat(c2, tile), index, best, second)
+            index, best, second = _rank(d2, c2, index, best, second)
         if c3 > c2:
-            index, best, second = _rank(d3, repeat(c3, tile), index, best, second)
+            index, best, second = _rank(d3, c3, index, best, second)
     store(found, INDEX, index)
     store(found, BEST, best)
     store(found, SECOND, second)
@@ -76,15 +65,11 @@ def nearest_two(tile: np.ndarray, centres: np.ndarray, found: np.ndarray) -> Non
 
 @kernel
 def _nearest(rows: np.ndarray, centres: np.ndarray, index: np.ndarray, best: np.ndarray, second: np.ndarray) -> None:
-    tile = np.zeros((rows.shape[1], LANES), rows.dtype)
-    found = np.zeros((3, LANES), rows.dtype)
+    tile, found = new_tile(rows.shape[1], rows), new_tile(3, rows)
+    chosen = np.zeros(LANES, np.uintp)
     for start in range(0, len(rows), LANES):
-        used = min(LANES, len(rows) - start)
-        for lane in range(used):
-            for j in range(rows.shape[1]):
-                tile[j, lane] = rows[np.uintp(start + lane), j]
+        used = fill_tile_from(rows, start, chosen, tile)
         nearest_two(tile, centres, found)
         for lane in range(used):
-            index[start + lane] = found[INDEX, lane]
-            best[start + lane] = found[BEST, lane]
-            second[start + lane] = found[SECOND, lane]
+            row = np.uintp(start + lane)
+            index[row], best[row], second[row] = found[INDEX, lane], found[BEST, lane], found[SECOND, lane]

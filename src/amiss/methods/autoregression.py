@@ -5,26 +5,26 @@ from typing import Self
 
 import numpy as np
 
+from amiss.clock import window_rows
+from amiss.columnwise import summed_products
 from amiss.saveable import Saveable
-from amiss.threads import pieces
 
 LEAST_ERROR = 0.02
 """No number is trusted to be forecast better than this share of its spread."""
 
-_VALUES_PER_PIECE = 1 << 20
 _SHRINKAGE = 0.005
 
 
-def lagged(values: np.ndarray, ages: np.ndarray, rows: np.ndarray, order: int) -> np.ndarray:
-    """Each of `rows`, then the row before it, and so on. Before a start, its first row is repeated."""
-    return values[rows[:, None] - np.minimum(np.arange(order + 1), ages[rows, None])].reshape(len(rows), -1)
+def lagged(values: np.ndarray, rows: np.ndarray, ages: np.ndarray, order: int) -> np.ndarray:
+    """Each of `rows`, which have these `ages`, then the row before it, and so on."""
+    return values.take(window_rows(rows, ages, order + 1)[:, ::-1], axis=0).reshape(len(rows), -1)
 
 
-def lagged_moments(values: np.ndarray, ages: np.ndarray, rows: np.ndarray, order: int) -> np.ndarray:
-    """The mean of the outer products of `lagged` rows. Its top left corner serves any lower order."""
-    size = max(256, _VALUES_PER_PIECE // (values.shape[1] * (order + 1)))
-    designs = (lagged(values, ages, rows[at], order) for at in pieces(len(rows), size))
-    return np.asarray(sum(design.T @ design for design in designs)) / len(rows)
+def lagged_moments(values: np.ndarray, rows: np.ndarray, ages: np.ndarray, order: int, mean: np.ndarray) -> np.ndarray:
+    """The mean of the outer products of `lagged` rows less `mean`. Its top left corner serves any lower order."""
+    means = np.tile(mean, order + 1)
+    sums = summed_products(lambda at: lagged(values, rows[at], ages[at], order) - means, len(rows), len(means))
+    return sums / len(rows)
 
 
 def whitening(covariance: np.ndarray, floors: np.ndarray | float, shrinkage: float) -> np.ndarray:

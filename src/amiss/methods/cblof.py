@@ -5,7 +5,7 @@ import numpy as np
 from amiss.block import Block
 from amiss.clustering import k_means
 from amiss.errors import AmissError, require_count, require_number
-from amiss.folds import sample_rows
+from amiss.folds import sample_of
 from amiss.kernels.nearest import nearest
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.trimming import TRIMMED_SHARE
@@ -41,7 +41,7 @@ class CBLOF(Method):
         if self.beta is not None:
             require_number("beta", self.beta, least=1)
         rng = np.random.default_rng(self.seed)
-        sample = block.values[sample_rows(len(block), _MOST_ROWS, rng)]
+        sample = sample_of(block.values, _MOST_ROWS, rng)
         k = max(1, min(_CLUSTERS, len(sample) // _ROWS_PER_CLUSTER)) if self.n_clusters is None else self.n_clusters
         require_count("n_clusters", k)
         if k > len(sample):

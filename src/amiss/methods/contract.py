@@ -3,6 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -11,6 +12,7 @@ import numpy as np
 from amiss.block import Block
 from amiss.errors import AmissError, unknown
 from amiss.saveable import Saveable
+from amiss.threads import in_parallel, pieces, rows_in_cache
 
 State = dict[str, np.ndarray]
 """What a series method remembers between blocks. Empty means a cold start. Never changed in place."""
@@ -22,6 +24,11 @@ class Scored(NamedTuple):
     state: State
     extras: Mapping[str, np.ndarray] = MappingProxyType({})
     """More for each row: `cluster` from a clustering method, `warning` (a second score) from a forecast."""
+
+
+def joined(parts: list[Scored]) -> Scored:
+    extras = {name: np.concatenate([part.extras[name] for part in parts]) for name in parts[0].extras}
+    return Scored(np.concatenate([part.scores for part in parts]), parts[-1].state, extras)
 
 
 class Explained(NamedTuple):
@@ -91,7 +98,7 @@ class Method(Saveable, ABC):
     def errors(self, block: Block) -> np.ndarray:
         """What drift compares: reconstruction errors where there are any, else scores."""
         errors = self.reconstruction_errors(block)
-        return self.score_block(block, {}).scores if errors is None else errors
+        return self.anomaly_score(block) if errors is None else errors
 
     def describe(self) -> dict[str, Any]:
         """A few learned facts for the summary, as plain data. `centres` are turned into the user's units."""
@@ -99,12 +106,28 @@ class Method(Saveable, ABC):
 
     def fit(self, X: Any) -> Self:
         block = Block.of(X)
+        for name in [name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)]:
+            delattr(self, name)  # it came of an earlier fit
         self.n_features_in_ = block.values.shape[1]
         self.learn(block)
         return self
 
     def anomaly_score(self, X: Any) -> np.ndarray:
-        return self.score_block(self.fitted_input(X), {}).scores
+        return self.score_in_pieces(self.fitted_input(X)).scores
+
+    def score_in_pieces(self, block: Block) -> Scored:
+        """From a cold start. For a large block this is faster than `score_block`, and needs little memory."""
+        parts = pieces(len(block), self.rows_per_piece)
+        if not self.for_series:
+            return joined(in_parallel(lambda at: self.score_block(block[at], {}), parts))
+        scored = [self.score_block(block[parts[0]], {})]
+        for at in parts[1:]:
+            scored.append(self.score_block(block[at], scored[-1].state))
+        return joined(scored)
+
+    @property
+    def rows_per_piece(self) -> int:
+        return max(rows_in_cache(self.n_features_in_), 4 * self.memory)
 
     def fitted_input(self, X: Any) -> Block:
         if not hasattr(self, "n_features_in_"):

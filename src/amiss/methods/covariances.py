@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.block import Block, Kind
 from amiss.errors import AmissError
 
@@ -18,4 +19,4 @@ def require_narrow(method: str, block: Block) -> None:
 
 def two_valued_floors(block: Block) -> np.ndarray:
     """The least variance of each feature; 0 for a number. A rare switch or level must not drown all other columns."""
-    return np.where(block.kinds == Kind.NUMBER, 0, (np.ptp(block.values, axis=0) / _SPREADS_PER_FLIP) ** 2)
+    return np.where(block.kinds == Kind.NUMBER, 0, (columnwise.spans(block.values) / _SPREADS_PER_FLIP) ** 2)

@@ -5,7 +5,7 @@ import numpy as np
 
 from amiss.block import Block
 from amiss.errors import require_count, require_number
-from amiss.folds import sample_rows
+from amiss.folds import distinct_rows, sample_of, sample_rows
 from amiss.kernels.kd_tree import KdTree
 from amiss.kernels.nearest import nearest
 from amiss.methods.contract import Explained, Method, Scored, State
@@ -59,8 +59,9 @@ class DBSCAN(Method):
         core = KdTree(rows).has_within(rows, self.eps_, self.min_samples_)
         self.core_sample_indices_ = sample[core]
         # Without any core row all are noise, and the distance to the nearest other row still ranks them.
-        self.anchors_, anchor_of = _distinct(rows[core] if core.any() else rows)
-        self.anchor_of_core_, self._tree = anchor_of[: core.sum()], KdTree(self.anchors_)
+        anchors = rows[core] if core.any() else rows
+        first, anchor_of = distinct_rows(anchors)
+        self.anchors_, self.anchor_of_core_ = anchors[first], anchor_of[: core.sum()]
         noise = np.full(len(self.anchors_), NOISE, np.int32)
         self.anchor_labels_ = self._tree.components(self.eps_) if core.any() else noise
         self.labels_ = np.full(len(block), NOISE, np.int32)
@@ -78,7 +79,7 @@ class DBSCAN(Method):
             require_number("eps", self.eps)
             self.eps_ = float(self.eps)
             return
-        squared = pairwise_squared(rows[sample_rows(len(rows), _PROBES, rng)], rows)
+        squared = pairwise_squared(sample_of(rows, _PROBES, rng), rows)
         rank = min(max(self.min_samples_, 2), len(rows)) - 1
         squared.partition(rank)
         needed = np.quantile(squared[:, rank], _CORE_SHARE)
@@ -116,10 +117,3 @@ class DBSCAN(Method):
             "core_rows": len(self.core_sample_indices_),
             "noise_rows": int((self.labels_ == NOISE).sum()),
         }
-
-
-def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows without copies, in their order, and each row's place among them."""
-    _, first, kind = np.unique(rows, return_index=True, return_inverse=True, axis=0)
-    kept = np.sort(first)
-    return rows[kept], kept.searchsorted(first)[kind]

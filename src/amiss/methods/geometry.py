@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from amiss import columnwise
+
 
 def pairwise_squared(rows: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
     """Squared distances, rows × others; without `others`, exactly symmetric."""
-    centre = np.median(rows, axis=0).astype(np.float64)
+    centre = columnwise.medians(rows)
     left = rows - centre
     right = left if others is None else others - centre
     squared = left @ right.T

@@ -4,7 +4,7 @@ import numpy as np
 
 from amiss.block import Block
 from amiss.errors import AmissError, require_count, require_number
-from amiss.folds import sample_rows
+from amiss.folds import sample_of
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.covariances import require_narrow
 from amiss.methods.mixture import Fitter, Mixture
@@ -60,9 +60,9 @@ class GaussianMixture(Method):
     def learn(self, block: Block) -> None:
         self._check(block)
         rng = np.random.default_rng(self.seed)
-        fitter = Fitter(block[sample_rows(len(block), _MOST_ROWS, rng)], self.reg_covar)
+        fitter = Fitter(sample_of(block, _MOST_ROWS, rng), self.reg_covar)
         if self.n_components is None:
-            start = _lowest_bic(Fitter(block[sample_rows(len(block), _ROWS_FOR_CHOOSING, rng)], self.reg_covar), rng)
+            start = _lowest_bic(Fitter(sample_of(block, _ROWS_FOR_CHOOSING, rng), self.reg_covar), rng)
         else:
             start = fitter.start(self.n_components, 3, rng)
         self.mixture_, _, self.n_iter_ = fitter.improve(start, self.max_iter, self.tol)

@@ -5,7 +5,7 @@ import numpy as np
 from amiss.block import Block
 from amiss.clustering import k_means
 from amiss.errors import AmissError, require_choice, require_count
-from amiss.folds import sample_rows
+from amiss.folds import sample_of
 from amiss.kernels.linkage import LINKAGES, merges
 from amiss.kernels.nearest import nearest
 from amiss.methods.contract import Explained, Method, Scored, State
@@ -122,7 +122,7 @@ def _leaves(rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.
     """The leaves, and which one each row belongs to."""
     if len(rows) <= _MOST_ROWS_AS_LEAVES:
         return rows.astype(np.float64), np.arange(len(rows))
-    sample = rows[sample_rows(len(rows), _MOST_ROWS, rng)]
+    sample = sample_of(rows, _MOST_ROWS, rng)
     centres = k_means(sample, _MICRO_CLUSTERS, rng, init="forgy", max_iter=3, tol=0).centres
     centre_of = nearest(rows, centres).centre
     used = np.bincount(centre_of, minlength=len(centres)) > 0

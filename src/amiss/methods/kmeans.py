@@ -6,7 +6,7 @@ from amiss.accelerating import lloyd_step_for, nearest_centres
 from amiss.block import Block
 from amiss.clustering import STARTS, k_means
 from amiss.errors import AmissError, require_choice, require_count, require_number
-from amiss.folds import sample_rows
+from amiss.folds import sample_of
 from amiss.kernels.nearest import nearest
 from amiss.methods.contract import Explained, Method, Scored, State
 
@@ -99,7 +99,7 @@ def choose_centres(rows: np.ndarray, rng: np.random.Generator, init: str = "k-me
 
     A cluster of a few rows is dropped: anomalies with a centre of their own would score as normal.
     """
-    sample = rows[sample_rows(len(rows), _ROWS_FOR_CHOOSING, rng)]
+    sample = sample_of(rows, _ROWS_FOR_CHOOSING, rng)
     best, best_silhouette = sample.mean(axis=0, keepdims=True), 0.0
     for k in range(2, min(_MOST_CLUSTERS_TRIED, len(sample) // 10) + 1):
         found = k_means(sample, k, rng, init=init, trials=trials, tol=1e-3)

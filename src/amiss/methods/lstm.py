@@ -7,6 +7,7 @@ from amiss.block import Block
 from amiss.clock import rows_since_start, window_rows
 from amiss.errors import AmissError, require_count
 from amiss.methods.contract import Explained, Scored, State
+from amiss.methods.history import History
 from amiss.methods.neural import NeuralMethod
 from amiss.neural.devices import jax_device
 from amiss.neural.misfit import Misfit, foresee, measure, measure_foreseen
@@ -103,21 +104,16 @@ class LSTMAutoencoder(NeuralMethod):
     def _misfit(self, function: Callable, inputs: np.ndarray, ends: np.ndarray, ages: np.ndarray) -> Misfit:
         return Misfit.unpacked(self._run(function, inputs, ends, ages), self.n_features_in_)
 
-    def _windows(self, block: Block, state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The inputs with those remembered in front, where the block's rows are in them, and those rows' ages."""
-        inputs = self._inputs(block.values)
-        past = state.get("inputs", inputs[:0])
-        ages = rows_since_start(np.concatenate([np.zeros(len(past), bool), block.starts_given(state)]))
-        return np.concatenate([past, inputs]), np.arange(len(past), len(ages)), ages[len(past) :]
+    def _history(self, block: Block, state: State) -> History:
+        return History.of(self._inputs(block.values), block.starts_given(state), state, self.warm_up)
 
     def score_block(self, block: Block, state: State) -> Scored:
-        inputs, ends, ages = self._windows(block, state)
-        kept, full = min(self.memory, ages[-1] + 1), ages >= self.warm_up
-        after, extras = {"inputs": inputs[-kept:].copy()}, {}
+        inputs, ends, ages, after = self._history(block, state)
+        full, extras = ages >= self.warm_up, {}
 
         def lasting(name: str, usual: Usual, misfit: Misfit) -> np.ndarray:
             excess = np.concatenate([state.get(name, []), usual.excess(misfit).mean(axis=1) * full])
-            after[name] = excess[-kept:].copy()
+            after[name] = excess[-usual.span :].copy()
             return usual.lasting(excess, ages)
 
         misfit = self._misfit(measure, inputs, ends, ages)
@@ -127,7 +123,7 @@ class LSTMAutoencoder(NeuralMethod):
         return Scored(scores, after, extras)
 
     def explain_block(self, block: Block) -> Explained:
-        inputs, ends, ages = self._windows(block, {})
+        inputs, ends, ages, _ = self._history(block, {})
         usual, misfit = self.usual_, self._misfit(measure, inputs, ends, ages)
         full = ages[:, None] >= self.warm_up
         excess = usual.excess(misfit) * full
@@ -141,7 +137,7 @@ class LSTMAutoencoder(NeuralMethod):
     def column_errors(self, X: Any) -> np.ndarray:
         """Rows × columns: the mean squared error of the window that ends at each row."""
         block = self.fitted_input(X)
-        misfit = self._misfit(measure, *self._windows(block, {}))
+        misfit = self._misfit(measure, *self._history(block, {})[:3])
         forgiven = misfit.offset.astype(np.float64) ** 2 * (1 - (1 - self.forgiven_) ** 2)
         return (misfit.error + forgiven) * self.spread_**2
 
@@ -150,7 +146,7 @@ class LSTMAutoencoder(NeuralMethod):
         block = self.fitted_input(X)
         if not self.horizon:
             raise AmissError("This network does not forecast. Fit it with a horizon, like horizon=10.")
-        return self._outputs(self._run(foresee, *self._windows(block, {})))
+        return self._outputs(self._run(foresee, *self._history(block, {})[:3]))
 
     def describe(self) -> dict[str, Any]:
         ahead = {"horizon": self.horizon} if self.horizon else {}

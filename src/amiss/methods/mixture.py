@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.block import Block
 from amiss.clustering import k_means
 from amiss.errors import AmissError
@@ -55,8 +56,8 @@ class Fitter:
 
     def __init__(self, block: Block, reg_covar: float | None) -> None:
         self.rows, self.trims, self.reg_covar = block.values, not block.known_normal, reg_covar
-        variances = self.rows.var(axis=0, dtype=np.float64)
-        self.variances = np.where(np.ptp(self.rows, axis=0) > 0, variances, variances.mean() or 1.0)
+        variances = columnwise.variances(self.rows)
+        self.variances = np.where(columnwise.spans(self.rows) > 0, variances, variances.mean() or 1.0)
         self.floors = two_valued_floors(block)
         self.central = self.rows[central_rows(self.rows)] if self.trims else self.rows
 

@@ -3,6 +3,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.block import Block
 from amiss.errors import require_count
 from amiss.methods.contract import Method
@@ -37,11 +38,11 @@ class NeuralMethod(Method):
     device: str
 
     def _learn_inputs(self, block: Block) -> np.ndarray:
-        self.mean_ = block.values.mean(axis=0, dtype=np.float64)
-        self.spread_ = float(np.sqrt(block.values.var(axis=0, dtype=np.float64).mean())) or 1.0
+        self.mean_ = columnwise.means(block.values)
+        self.spread_ = float(np.sqrt(columnwise.variances(block.values).mean())) or 1.0
         inputs = self._inputs(block.values)
         outside = self.rare_share if block.known_normal else _SUSPECT_SHARE
-        self.range_ = np.quantile(inputs, [outside, 1 - outside], axis=0).astype(np.float32)
+        self.range_ = columnwise.quantiles(inputs, [outside, 1 - outside]).astype(np.float32)
         return inputs
 
     def _inputs(self, values: np.ndarray) -> np.ndarray:

@@ -3,10 +3,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.block import Block
 from amiss.errors import AmissError, require_choice
 from amiss.methods.contract import Explained, Method, Scored, State
-from amiss.threads import pieces
 
 STATISTICS = ("combined", "q", "t2")
 
@@ -33,7 +33,7 @@ class PCA(Method):
 
     def learn(self, block: Block) -> None:
         require_choice("PCA statistic", self.statistic, STATISTICS)
-        self.mean_ = block.values.mean(axis=0, dtype=np.float64)
+        self.mean_ = columnwise.means(block.values)
         variances, directions = _principal_axes(block.values, self.mean_)
         total = variances.sum() or 1.0
         kept = self._count(variances / total, self._wanted(block))
@@ -87,7 +87,7 @@ class PCA(Method):
 
     def _score(self, codes: np.ndarray, residuals: np.ndarray) -> np.ndarray:
         code_weights, q_weight = self._weights()
-        return codes**2 @ code_weights + q_weight * np.einsum("ij,ij->i", residuals, residuals)
+        return np.square(codes) @ code_weights + q_weight * np.einsum("ij,ij->i", residuals, residuals)
 
     def score_block(self, block: Block, state: State) -> Scored:
         return Scored(self._score(*self._parts(block)), state)
@@ -124,8 +124,7 @@ def _principal_axes(rows: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.
         _, singular, directions = np.linalg.svd(rows - mean, full_matrices=False)
         squares = singular**2
     else:
-        centred = (rows[at] - mean for at in pieces(count, 8192))
-        rising, vectors = np.linalg.eigh(sum(piece.T @ piece for piece in centred))
+        rising, vectors = np.linalg.eigh(columnwise.scatter(rows, mean))
         squares, directions = np.maximum(rising[::-1], 0), vectors.T[::-1]
     signs = np.sign(directions[np.arange(len(directions)), np.abs(directions).argmax(axis=1)])
     return squares / max(count - 1, 1), directions * signs[:, None]

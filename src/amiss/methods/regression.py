@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.block import Block, Kind
 from amiss.errors import require_number
-from amiss.folds import sample_rows, without_copies
+from amiss.folds import sample_of, sample_rows, without_copies
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.covariances import require_narrow, two_valued_floors
 from amiss.methods.ridge import regress
@@ -40,7 +41,7 @@ class QuadraticRegression(Method):
             require_number("alpha", self.alpha)
         require_narrow(self.name, block)
         rng = np.random.default_rng(self.seed)
-        block = block[sample_rows(len(block), _MOST_ROWS, rng)]
+        block = sample_of(block, _MOST_ROWS, rng)
         block = block[without_copies(block.values)]
         # The levels of a category give each other away. All else is a column of its own, as the lags of a window are.
         block = replace(block, sources=np.where(block.kinds == Kind.SLOT, block.sources, ~np.arange(len(block.kinds))))
@@ -54,7 +55,7 @@ class QuadraticRegression(Method):
 
     def _learn_from(self, block: Block, rng: np.random.Generator) -> None:
         rows = block.values
-        self.mean_, self.range_ = rows.mean(axis=0, dtype=np.float64), np.array([rows.min(axis=0), rows.max(axis=0)])
+        self.mean_, self.range_ = columnwise.means(rows), columnwise.ranges(rows)
         first, second = np.triu_indices(rows.shape[1] if rows.shape[1] <= _MOST_COLUMNS_SCREENED else 0)
         # The square of a switch is the switch, and a row has only one level of a category.
         useful = (block.sources[first] != block.sources[second]) | (block.kinds[first] == Kind.NUMBER)

@@ -4,11 +4,11 @@ import numpy as np
 
 from amiss.block import Block
 from amiss.errors import AmissError, require_count, require_number
-from amiss.folds import sample_rows
+from amiss.folds import sample_of
 from amiss.kernels.nearest import nearest
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.geometry import sums_by_label
-from amiss.methods.trimming import best_fitting
+from amiss.methods.trimming import best_fitting, off_centre
 
 _MOST_ROWS = 20_000
 _LONGEST_SIDE = 20
@@ -66,7 +66,7 @@ class SOM(Method):
 
     def learn(self, block: Block) -> None:
         rng = np.random.default_rng(self.seed)
-        rows = block.values[sample_rows(len(block), _MOST_ROWS, rng)]
+        rows = sample_of(block.values, _MOST_ROWS, rng)
         self.grid_ = self._checked_grid(len(rows))
         require_count("epochs", self.epochs)
         if not isinstance(self.robust, bool):
@@ -75,7 +75,7 @@ class SOM(Method):
         usual = _SIGMA_OF_NORMAL if block.known_normal else stiff
         last = usual if self.sigma is None else self.sigma
         require_number("sigma", last, least=0.01)
-        central = self._pulling(((rows - np.median(rows, axis=0)) ** 2).sum(axis=1), block.known_normal)
+        central = self._pulling(off_centre(rows), block.known_normal)
         self.weights_ = _flat_map(rows[central], self.grid_, rng)
         for sigma in np.geomspace(last, max(last, max(self.grid_) / 4), self.epochs)[::-1]:
             unit, squared, _ = nearest(rows, self.cluster_centers_)

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from amiss import columnwise
+from amiss.kernels.nearest import nearest
+
 TRIMMED_SHARE = 0.15
 _MARGIN = 8
 
@@ -17,4 +20,9 @@ def best_fitting(misfit: np.ndarray, optimism: float = 0) -> np.ndarray:
 
 def central_rows(rows: np.ndarray) -> np.ndarray:
     """A mask for a first fit: the rows nearest the median."""
-    return best_fitting(((rows - np.median(rows, axis=0)) ** 2).sum(axis=1))
+    return best_fitting(off_centre(rows))
+
+
+def off_centre(rows: np.ndarray) -> np.ndarray:
+    """Each row's squared distance from the median."""
+    return nearest(rows, columnwise.medians(rows)[None]).squared

@@ -1,17 +1,20 @@
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.block import Block, Kind
 from amiss.clock import rows_since_start
 from amiss.errors import AmissError, require_count
-from amiss.folds import sample_rows
+from amiss.folds import sample_of
 from amiss.methods.autoregression import LEAST_ERROR, Autoregression, lagged, lagged_moments
 from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.history import History
 
 _HIGHEST_ORDER_TRIED = 12
 _MOST_INPUTS_TRIED = 600
-_MOST_ROWS = 100_000
+_MOST_ROWS = 30_000
 _LEAST_RIDGE = 1e-3
 
 
@@ -40,21 +43,25 @@ class VAR(Method):
     def learn(self, block: Block) -> None:
         if self.order is not None:
             require_count("order", self.order)
-        spread = block.values.std(axis=0, dtype=np.float64)
-        varies = np.ptp(block.values, axis=0) > 0
-        self.mean_, self.scale_ = block.values.mean(axis=0, dtype=np.float64), np.where(varies, spread, 1)
-        values, ages = (block.values - self.mean_) / self.scale_, rows_since_start(block.starts_given({}))
+        varies = columnwise.spans(block.values) > 0
+        self.mean_ = columnwise.means(block.values)
+        self.scale_ = np.where(varies, np.sqrt(columnwise.variances(block.values)), 1)
+        values, ages = block.values, rows_since_start(block.starts_given({}))
         floors = np.where(varies & (block.kinds == Kind.NUMBER), LEAST_ERROR, 1)
         self.order_ = self.order or self._best_order(values, ages, floors)
         rows = self._rows_with_history(ages, self.order_)
-        moments = lagged_moments(values, ages, rows, self.order_)
+        moments = self._moments(values, rows, ages, self.order_)
         self.regression_ = _regression(moments, len(rows), self.order_, floors)
 
     def _rows_with_history(self, ages: np.ndarray, order: int) -> np.ndarray:
         rows = np.flatnonzero(ages >= order)
         if len(rows) < 2:
             raise AmissError(f"The series is too short for an order of {order}. Lower it, or give more rows in a run.")
-        return rows[sample_rows(len(rows), _MOST_ROWS, np.random.default_rng(self.seed))]
+        return sample_of(rows, _MOST_ROWS, np.random.default_rng(self.seed))
+
+    def _moments(self, values: np.ndarray, rows: np.ndarray, ages: np.ndarray, order: int) -> np.ndarray:
+        scales = np.tile(self.scale_, order + 1)
+        return lagged_moments(values, rows, ages[rows], order, self.mean_) / np.outer(scales, scales)
 
     def _best_order(self, values: np.ndarray, ages: np.ndarray, floors: np.ndarray) -> int:
         highest = min(_HIGHEST_ORDER_TRIED, _MOST_INPUTS_TRIED // len(floors), int(np.median(ages)) // 5)
@@ -62,28 +69,29 @@ class VAR(Method):
             return 1
         rows = self._rows_with_history(ages, highest)
         fitted, held = np.split(rows, [3 * len(rows) // 4])
-        before, after = (lagged_moments(values, ages, part, highest) for part in (fitted, held))
+        before, after = (self._moments(values, part, ages, highest) for part in (fitted, held))
         orders = range(1, highest + 1)
         return min(orders, key=lambda order: _regression(before, len(fitted), order, floors).misfit(after))
 
     def for_refit(self, rows: int) -> Self:
         return self.unfitted().set_params(order=self.order_)
 
-    def _errors(self, block: Block, state: State) -> tuple[np.ndarray, State]:
-        past = state.get("rows", block.values[:0])
-        values = np.concatenate([past, (block.values - self.mean_) / self.scale_])
-        ages = rows_since_start(np.concatenate([np.zeros(len(past), bool), block.starts_given(state)]))
-        errors = lagged(values, ages, np.arange(len(past), len(values)), self.order_) @ self.regression_.to_errors
-        return errors, {"rows": values[-min(self.order_, ages[-1] + 1) :].copy()}
+    @cached_property
+    def _to_white(self) -> np.ndarray:
+        return self.regression_.to_errors @ self.regression_.whitening
+
+    def _white_errors(self, block: Block, state: State) -> tuple[np.ndarray, State]:
+        past = History.of((block.values - self.mean_) / self.scale_, block.starts_given(state), state, self.order_)
+        return lagged(past.rows, past.ends, past.ages, self.order_) @ self._to_white, past.state
 
     def score_block(self, block: Block, state: State) -> Scored:
-        errors, state = self._errors(block, state)
-        return Scored(np.linalg.norm(errors @ self.regression_.whitening, axis=1), state)
+        white, state = self._white_errors(block, state)
+        return Scored(np.sqrt(np.einsum("ij,ij->i", white, white)), state)
 
     def explain_block(self, block: Block) -> Explained:
         """A feature's part is how far the squared score would fall if it alone were corrected."""
-        errors, whitening = self._errors(block, {})[0], self.regression_.whitening
-        slopes = errors @ whitening @ whitening.T
+        whitening = self.regression_.whitening
+        slopes = self._white_errors(block, {})[0] @ whitening.T
         corrections = slopes / np.square(whitening).sum(axis=1)
         return Explained(slopes * corrections, block.values - corrections * self.scale_)
 

@@ -7,12 +7,12 @@ import numpy as np
 from amiss.block import Block
 from amiss.clock import rows_since_start, window_rows
 from amiss.errors import AmissError
-from amiss.folds import sample_rows
-from amiss.methods.contract import Explained, Method, Scored, State
-from amiss.threads import pieces
+from amiss.folds import sample_of
+from amiss.methods.contract import Explained, Method, Scored, State, joined
+from amiss.methods.history import History
+from amiss.threads import pieces, rows_in_cache
 
 _MOST_TRAINING_VALUES = 1 << 24
-_VALUES_PER_PIECE = 1 << 20
 
 
 class Windowed(Method):
@@ -48,7 +48,7 @@ class Windowed(Method):
         if len(ends) < 2:
             raise AmissError(f"The series is too short for windows of {self.window} rows. Lower the window.")
         most = max(1000, _MOST_TRAINING_VALUES // (self.window * block.values.shape[1]))
-        ends = ends[sample_rows(len(ends), most, np.random.default_rng(self.seed))]
+        ends = sample_of(ends, most, np.random.default_rng(self.seed))
         windows = self._windows(block, block.values, ends, ages[ends])
         self.method = self.method.unfitted().fit(windows)
         self.usual_score_ = float(np.median(self.method.anomaly_score(windows[:: 1 + len(ends) // 1000])))
@@ -62,27 +62,17 @@ class Windowed(Method):
         flat = values[rows].reshape(len(ends), -1)
         return replace(block, values=flat, kinds=kinds, sources=sources, missing=None, times=None, starts=None)
 
-    def _pieces(self, block: Block, state: State) -> tuple[Iterator[Block], np.ndarray, State]:
-        """The block's windows a piece at a time, which of them are whole, and the next state."""
-        past = state.get("rows", block.values[:0])
-        values = np.concatenate([past, block.values])
-        ages = rows_since_start(np.r_[np.zeros(len(past), bool), block.starts_given(state)])
-        ends = np.arange(len(past), len(values))
-        size = max(1, _VALUES_PER_PIECE // (self.window * values.shape[1]))
-        windows = (self._windows(block, values, ends[at], ages[ends[at]]) for at in pieces(len(ends), size))
-        return (
-            windows,
-            ages[ends] >= self.warm_up,
-            {"rows": values[len(values) - min(self.memory, ages[-1] + 1) :].copy()},
-        )
+    def _pieces(self, block: Block, state: State) -> tuple[Iterator[Block], History]:
+        """The block's windows a piece at a time."""
+        past = History.of(block.values, block.starts_given(state), state, self.memory)
+        parts = pieces(len(block), rows_in_cache(self.window * self.n_features_in_))
+        return (self._windows(block, past.rows, past.ends[at], past.ages[at]) for at in parts), past
 
     def score_block(self, block: Block, state: State) -> Scored:
-        windows, whole, state = self._pieces(block, state)
-        parts = [self.method.score_block(piece, {}) for piece in windows]
-        extras = {name: np.concatenate([part.extras[name] for part in parts]) for name in parts[0].extras}
+        windows, past = self._pieces(block, state)
+        scores, _, extras = joined([self.method.score_block(piece, {}) for piece in windows])
         # A padded window is unlike any real one, which must not raise an alarm at every start.
-        scores = np.where(whole, np.concatenate([part.scores for part in parts]), self.usual_score_)
-        return Scored(scores, state, extras)
+        return Scored(np.where(past.ages >= self.warm_up, scores, self.usual_score_), past.state, extras)
 
     def explain_block(self, block: Block) -> Explained:
         features = block.values.shape[1]

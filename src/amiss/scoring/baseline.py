@@ -13,7 +13,7 @@ from amiss.saveable import Saveable
 QUANTILES = np.array([0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 1])
 MEDIAN = 5
 SAMPLE_ROWS = 5000
-SERIES_ROWS = 20_000
+SERIES_ROWS = 1 << 14
 
 # A column's traits: at or below each quantile (or, for a category, equal to each common level), then these.
 NEW_LEVEL, MISSING = -2, -1

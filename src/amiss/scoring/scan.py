@@ -15,12 +15,7 @@ from amiss.scoring.stretch import Stretch
 from amiss.scoring.tail import Tail, rows_kept
 from amiss.threads import in_parallel, pieces
 
-_VALUES_PER_PIECE = 1 << 18
 UNKNOWN_GROUP_SCORE = 1e9
-
-
-def rows_per_piece(scorer: Scorer) -> int:
-    return max(256, _VALUES_PER_PIECE // len(scorer.encoder.kinds), 4 * scorer.method.memory)
 
 
 @dataclass
@@ -100,7 +95,7 @@ class Scan:
             advance(len(judged.scores[own]))
             return judged.state
 
-        parts = pieces(len(stretch.rows), rows_per_piece(scorer))
+        parts = pieces(len(stretch.rows), scorer.method.rows_per_piece)
         state = timeline.before.state
         if scorer.method.for_series:
             for at in parts:

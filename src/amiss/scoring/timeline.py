@@ -36,9 +36,7 @@ class Timeline:
     def ages(self) -> np.ndarray:
         """How many rows lie between each row and the last fresh start."""
         assert self.starts is not None
-        ages = clock.rows_since_start(self.starts)
-        ages[: self.starts.argmax() if self.starts.any() else None] += self.before.age
-        return ages
+        return clock.rows_since_start(self.starts, self.before.age)
 
     def at(self, positions: slice | np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
         return (

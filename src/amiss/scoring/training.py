@@ -10,7 +10,7 @@ from amiss.columns.learning import learn_encoder
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Schema
 from amiss.errors import TooFewRowsError
-from amiss.folds import sample_rows
+from amiss.folds import sample_of
 from amiss.methods.contract import Method
 from amiss.scoring.baseline import SAMPLE_ROWS, SERIES_ROWS, Baseline
 from amiss.scoring.scorer import Scorer
@@ -41,18 +41,19 @@ def train(
         timeline, used, calibrate = Timeline.of(recording, rows), rows, calibrate_forward
     else:
         most = method.most_rows and method.most_rows + ENOUGH_SCORES * known_normal
-        timeline, used = Timeline(), rows[sample_rows(len(rows), most, rng)]
+        timeline, used = Timeline(), sample_of(rows, most, rng)
         calibrate = calibrate_on_held_out if known_normal else calibrate_on_twin
-    block = encoder.encode(encoder.without_wild(recording.cells(used)), timeline.times, timeline.starts).block
-    calibrated = calibrate(method, replace(block, known_normal=known_normal), rng)
+    block = encoder.training_block(recording, used)
+    block = replace(block, times=timeline.times, starts=timeline.starts, known_normal=known_normal)
+    calibrated = calibrate(method, block, rng)
     method, calibration = calibrated.method, calibrated.calibration
     surprises = Surprises.of(oddity_counts, len(rows), calibration, known_normal=known_normal)
     if schema.series:
         # An idle counter or switch that stirs is common in machines: it is flagged, but below the real events.
         surprises = surprises.with_moves_up_to(calibration.limit(settings.rate(known_normal) / 2))
-    sample = recording.cells(rows[sample_rows(len(rows), SERIES_ROWS if schema.series else SAMPLE_ROWS, rng)])
+    sample = recording.cells(sample_of(rows, SERIES_ROWS if schema.series else SAMPLE_ROWS, rng))
     latest = recording.cells(rows[-SERIES_ROWS:]) if schema.series else None
-    fitted = block[-SERIES_ROWS:] if schema.series else block[sample_rows(len(block), SAMPLE_ROWS, rng)]
+    fitted = block[-SERIES_ROWS:] if schema.series else sample_of(block, SAMPLE_ROWS, rng)
     baseline = Baseline.of(sample, latest, schema.features, method, fitted, calibrated.held_out_error)
     parts = (encoder, method, calibration, surprises, calibrated.warning, baseline)
     return Scorer(*parts, timeline.step, len(rows), len(used))

@@ -18,7 +18,7 @@ def parting(scan: Scan, row: int) -> dict[str, Any] | None:
     graph: Any = scorer and scorer.method
     if scorer is None or graph.name != "graph" or not graph.series_groups_:
         return None
-    from amiss.kernels.graph_sweep import distance_matrix
+    from amiss.methods.graph.relations import correlations_in
 
     whole = np.flatnonzero(np.minimum(stretch.timeline.ages, np.arange(len(stretch.rows))) >= graph.warm_up)
     if not len(whole):
@@ -34,7 +34,7 @@ def parting(scan: Scan, row: int) -> dict[str, Any] | None:
     parts = graph.explain_block(rows_up_to(worst)).contributions[-1]
     leaver = int(np.where(graph.groups_ >= 0, parts, -1).argmax())
     followed = [leaver, *graph.partners(leaver)[:_MOST_PARTNERS]]
-    correlations = [1 - distance_matrix(rows_up_to(at).values[:, followed], "correlation", 0)[0, 1:] for at in spaced]
+    correlations = [correlations_in(rows_up_to(at).values[:, followed])[0, 1:] for at in spaced]
     return {
         "graph": graph,
         "names": [scan.schema.features[source].name for source in scorer.encoder.sources],

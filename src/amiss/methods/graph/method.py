@@ -11,6 +11,7 @@ from amiss.kernels.graph_sweep import SIMILARITIES
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.graph.group import SeriesGroup
 from amiss.methods.graph.relations import directions, family_tree, group_numbers, learn_relations
+from amiss.methods.history import History
 from amiss.threads import in_parallel, pieces
 
 _WINDOWS_PER_PIECE = 1024
@@ -161,17 +162,13 @@ class CorrelationGraph(Method):
 
     def _windows(self, block: Block, state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray, State]:
         """The rows with their history, the last row of each window, and which window judges each row (−1: none)."""
-        values = np.concatenate([state["rows"], block.values]) if state else block.values
-        starts = block.starts_given(state)
-        ages = rows_since_start(starts)
-        if state:
-            ages[~np.logical_or.accumulate(starts)] += state["age"] + 1
+        values, ends, ages, state = History.of(block.values, block.starts_given(state), state, self.memory)
         judged = np.flatnonzero(ages >= self.warm_up)
-        ends = judged + len(values) - len(block) - (ages[judged] - self.warm_up) % self.stride
+        ends = ends[judged] - (ages[judged] - self.warm_up) % self.stride
         new = np.diff(ends, prepend=-1) > 0
         which = np.full(len(block), -1)
         which[judged] = new.cumsum() - 1
-        return values, ends[new], which, {"rows": values[-self.memory :].copy(), "age": ages[-1:].copy()}
+        return values, ends[new], which, state
 
     def _by_series(
         self, work: Callable[[SeriesGroup, np.ndarray], np.ndarray], ends: np.ndarray, unrelated: Any

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amiss.errors import AmissError
-from amiss.kernels.graph_sweep import distance_matrix
 
 RELATED = 0.2
 """The least average correlation that joins series into a group."""
@@ -40,11 +39,20 @@ def learn_relations(values: np.ndarray, ages: np.ndarray, window: int | None) ->
     return found[int((strengths >= 0.7 * strengths.max()).argmax())]
 
 
+def correlations_in(rows: np.ndarray) -> np.ndarray:
+    """Of one window. A series that is constant in it is correlated with nothing."""
+    centred = rows - rows[0].astype(np.float64)
+    centred -= centred.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0)
+    centred /= np.where(lengths > 0, lengths, 1)
+    return centred.T @ centred
+
+
 def _correlations(values: np.ndarray, ends: np.ndarray, window: int) -> np.ndarray:
     sampled = spread_evenly(ends)
     mean, squares = np.zeros((2, values.shape[1], values.shape[1]))
     for end in sampled:
-        correlations = 1 - distance_matrix(values[end + 1 - window : end + 1], "correlation", 0)
+        correlations = correlations_in(values[end + 1 - window : end + 1])
         mean += correlations / len(sampled)
         squares += correlations**2 / len(sampled)
     error = np.sqrt(np.maximum(squares - mean**2, 0) / min(len(sampled), 1 + len(ends) / window))

@@ -1,5 +1,7 @@
 """What each feature usually does at each time of the day, the week and the year."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 DAY = 86_400_000_000
@@ -12,26 +14,36 @@ _BY_CHANCE = 0.01
 _LEAST_SHARE = 0.1
 
 
-def learn_cycles(values: np.ndarray, times: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each cycle's period and number of knots; all their profiles, knots × features; and `values` without them.
+class Cycle(NamedTuple):
+    period: int
+    knots: int
+    cell: np.ndarray
+    """For each row: its nearest knot, counted on through the turns."""
+    position: np.ndarray
+    """For each row: how many knots it lies into its turn."""
 
-    `times` count from the first row, so that evenly spaced rows fall on the knots. `values` may hold NaN.
-    """
-    cycles, profiles = [], [np.zeros((0, values.shape[1]))]
+
+def possible_cycles(times: np.ndarray, step: int) -> list[Cycle]:
+    """`times` count from the first row, so that evenly spaced rows fall on the knots."""
+    cycles = []
     for name, period in PERIODS.items():
         knots = min(round(period / step), _MOST_KNOTS[name]) if step else 0
-        if knots < _FEWEST_KNOTS or np.ptp(times) < _FEWEST_TURNS * period:
-            continue
-        turn, knot = np.divmod(np.rint(times / period * knots).astype(np.int64), knots)
-        cell = np.unique(turn, return_inverse=True)[1] * knots + knot
-        profile = np.column_stack([_profile(column, cell, knots) for column in values.T])
-        if profile.any():
-            position, grid = times % period / period * knots, np.arange(knots + 1)
-            usual = [np.interp(position, grid, np.r_[column, column[0]]) for column in profile.T]
-            values = values - np.transpose(usual)
-            cycles.append((period, knots))
-            profiles.append(profile)
-    return np.array(cycles, np.int64).reshape(-1, 2), np.concatenate(profiles), values
+        if knots >= _FEWEST_KNOTS and np.ptp(times) >= _FEWEST_TURNS * period:
+            turn, knot = np.divmod(np.rint(times / period * knots).astype(np.int64), knots)
+            cell = np.unique(turn, return_inverse=True)[1] * knots + knot
+            cycles.append(Cycle(period, knots, cell, times % period / period * knots))
+    return cycles
+
+
+def without_cycles(values: np.ndarray, cycles: list[Cycle]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each cycle's profiles, knots × features, and `values` less them all. `values` may hold NaN."""
+    profiles, rest = [], values.copy("F")
+    for _, knots, cell, position in cycles:
+        profiles.append(np.column_stack([_profile(column, cell, knots) for column in rest.T]))
+        for column, profile in zip(rest.T, profiles[-1].T, strict=True):
+            if profile.any():
+                column -= np.interp(position, np.arange(knots + 1), np.append(profile, profile[0]))
+    return profiles, rest
 
 
 def _profile(values: np.ndarray, cell: np.ndarray, knots: int) -> np.ndarray:

@@ -3,10 +3,11 @@ from typing import Self
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.clock import rows_since_start
 from amiss.kernels import forecasts
 from amiss.kernels.forecasts import forecast_errors, mend
-from amiss.kernels.lane_operators import padded
+from amiss.kernels.lanes import padded
 from amiss.kernels.series_scores import PLANES, UNREST
 from amiss.methods.autoregression import LEAST_ERROR, Autoregression, lagged, lagged_moments
 from amiss.methods.series_auto.quantiles import normal_quantiles
@@ -34,13 +35,14 @@ class Forecast(Saveable):
     def learn(cls, rows: np.ndarray, starts: np.ndarray, numbers: np.ndarray, *, known_normal: bool) -> Self:
         """`rows` are padded, and hold no NaN."""
         features, ages = len(numbers), rows_since_start(starts)
-        values = rows[:, :features].astype(np.float64)
+        values = np.ascontiguousarray(rows[:, :features])
         fitted = np.flatnonzero(ages > 0) if np.count_nonzero(ages) > 1 else np.arange(len(rows))
-        floors = np.where(numbers & (np.ptp(values, axis=0) > 0), LEAST_ERROR, 1)
+        floors = np.where(numbers & (columnwise.spans(values) > 0), LEAST_ERROR, 1)
         ridge = _RIDGE + _RIDGE_PER_FEATURE * features / len(fitted)
-        regression = Autoregression.learn(lagged_moments(values, ages, fitted, 1), len(fitted), 1, floors, ridge)
-        errors = lagged(values, ages, fitted, 1) @ regression.to_errors
-        white, energy = np.abs(errors @ regression.whitening), np.square(errors).mean(axis=0)
+        moments = lagged_moments(values, fitted, ages[fitted], 1, np.zeros(features))
+        regression = Autoregression.learn(moments, len(fitted), 1, floors, ridge)
+        errors = lagged(values, fitted, ages[fitted], 1) @ regression.to_errors.astype(np.float32)
+        white, energy = np.abs(errors @ regression.whitening.astype(np.float32)), columnwise.means(np.square(errors))
 
         def seldom_passed(sizes: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
             return np.maximum(normal_quantiles(sizes, _SELDOM, known_normal=known_normal), _SELDOM_IF_GAUSSIAN * spread)
@@ -50,19 +52,20 @@ class Forecast(Saveable):
         traits[forecasts.BOUND] = reach(values)
         traits[forecasts.ERROR_BOUND], traits[forecasts.ERROR_GAIN] = _ERROR_BOUND * large, 1 / large
         traits[forecasts.WHITE_GAIN] = 1 / seldom_passed(white, 1)
-        traits[forecasts.USUAL_NOISE], traits[forecasts.USUAL_ENERGY] = white.mean(axis=0), energy
+        traits[forecasts.USUAL_NOISE], traits[forecasts.USUAL_ENERGY] = columnwise.means(white), energy
         traits[forecasts.LEAST_ENERGY], traits[forecasts.UNREST_GAIN] = floors**2, 1
         precision = regression.whitening @ regression.whitening.T
         slopes = np.eye(features) - precision / precision.diagonal()[:, None]
-        usual = float(np.sqrt(np.square(white).mean(axis=1)).mean())
+        usual = float(np.sqrt(np.einsum("ij,ij->i", white, white) / features).mean())
         weights = -regression.to_errors[features:]
         forecast = cls(padded(weights), padded(regression.whitening), slopes, padded(traits), usual)
 
         evidence = np.empty((PLANES, *rows.shape), np.float32)
         forecast.weigh(rows, starts, np.zeros((3, rows.shape[1]), np.float32), evidence)
-        unrest = evidence[UNREST, :, :features].astype(np.float64)
-        forecast.traits[forecasts.UNREST_CENTRE, :features] = unrest.mean(axis=0)
-        forecast.traits[forecasts.UNREST_GAIN, :features] = 1 / np.hypot(unrest.std(axis=0), _LEAST_UNREST_SPREAD)
+        unrest = evidence[UNREST, :, :features]
+        forecast.traits[forecasts.UNREST_CENTRE, :features] = columnwise.means(unrest)
+        spreads = np.sqrt(columnwise.variances(unrest) + _LEAST_UNREST_SPREAD**2)
+        forecast.traits[forecasts.UNREST_GAIN, :features] = 1 / spreads
         return forecast
 
     def weigh(self, rows: np.ndarray, starts: np.ndarray, recent: np.ndarray, evidence: np.ndarray) -> None:
@@ -90,4 +93,4 @@ class Forecast(Saveable):
 
 def reach(values: np.ndarray) -> np.ndarray:
     """Beyond this a value is remembered as if it were only this large, so that a huge one leaves no long echo."""
-    return np.maximum(2 * np.abs(values).max(axis=0), 1)
+    return np.maximum(2 * np.abs(columnwise.ranges(values)).max(axis=0), 1)

@@ -3,8 +3,8 @@ from typing import Self
 
 import numpy as np
 
-from amiss.folds import sample_rows
-from amiss.kernels.habits import BOUND, GAIN, SHIFT_GAIN, USUAL_STRAY, stray
+from amiss.folds import sample_of
+from amiss.kernels.habits import BOUND, GAIN, SHIFT_GAIN, USUAL_STRAY, choose_states, stray
 from amiss.kernels.series_scores import PLANES
 from amiss.methods.series_auto.forecast import reach
 from amiss.methods.series_auto.wandering import slow_share
@@ -34,16 +34,15 @@ class Habits(Saveable):
         traits[BOUND] = reach(rows)
         states = np.empty((len(rows), 3, width), np.float32)
         unused = np.empty((PLANES, *rows.shape), np.float32)
-        first_guesses = np.stack([rows, rows, np.zeros_like(rows)], axis=1)[:: -(-len(rows) // _CENTRES)].copy()
+        some = rows[:: -(-len(rows) // _CENTRES)]
+        first_guesses = np.stack([some, some, np.zeros_like(some)], axis=1)
         stray(rows, starts, first_guesses, traits, np.zeros((4, width), np.float32), unused, states)
-        sample = states[sample_rows(len(rows), _STATES_SAMPLED, rng), :, :features]
-        centres = np.zeros((max(1, min(_CENTRES, len(sample) // 4)), 3, width), np.float32)
-        squared, chosen = np.full((len(sample), features), np.inf), np.full(features, len(sample) // 2)
-        for centre in centres:
-            centre[:, :features] = sample[chosen, :, np.arange(features)].T
-            squared = np.minimum(squared, np.square(sample - centre[:, :features]).sum(axis=1))
-            # Far states are favoured, as in k-means++, but not always the very farthest.
-            chosen = (squared * rng.random((len(sample), 1)) ** 4).argmax(axis=0)
+        sample = sample_of(states, _STATES_SAMPLED, rng)
+        centres = np.empty((max(1, min(_CENTRES, len(sample) // 4)), 3, width), np.float32)
+        squared = np.empty((len(sample), width), np.float32)
+        # Far states are favoured, as in k-means++, but not always the very farthest.
+        choose_states(sample, rng.random((len(centres), len(sample))) ** 4, centres, squared)
+        squared = squared[:, :features].astype(np.float64)
         gains = numbers / (np.sqrt(squared.mean(axis=0)) + _LEAST_DISTANCE)
         traits[GAIN, :features], traits[USUAL_STRAY, :features] = gains, np.log1p(np.sqrt(squared) * gains).mean(axis=0)
         # The slower a feature moves, the less these rows say of how far its level can go.

@@ -30,7 +30,8 @@ def learn_limits(normal: np.ndarray, numbers: np.ndarray, *, known_normal: bool)
     # Unrest is of a few rows, so it is steady enough to go by only when it is a mean over many features.
     unrest = min(numbers.sum() / _MANY_NUMBERS, 1) ** 2 * 2 / 3
     limits[WEIGHT, BLENDED] = np.array([1 - unrest, unrest, numbers.any()]) / (1 + numbers.any())
-    middle, highest = normal_quantiles(blends_and_scores(normal, limits)[0], [0.5, 0.99], known_normal=known_normal)
+    blends = blends_and_scores(normal, limits)[0][:, None]
+    (middle,), (highest,) = normal_quantiles(blends, [0.5, 0.99], known_normal=known_normal)
     limits[CENTRE, BLEND], limits[GAIN, BLEND] = middle, 1 / (highest - middle + _LEAST_SPREAD)
     # A silence is a fault for certain, so it must pass the limit at any likely rate, and without a reference
     # also the fence that sets it aside.

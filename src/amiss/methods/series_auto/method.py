@@ -5,9 +5,10 @@ import numpy as np
 
 from amiss.block import Block
 from amiss.forward_folds import forward_folds, only, spread_stretches, with_lead_in
-from amiss.kernels.lane_operators import padded_width
+from amiss.kernels.lanes import padded_width
 from amiss.kernels.series_scores import MEASURES, PLANES, SILENCE, measure
 from amiss.kernels.steadying import GAIN, LARGEST, PERIOD, WANDERS
+from amiss.kernels.tiles import empty_planes
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.series_auto.blame import at_fault, contributions
 from amiss.methods.series_auto.cycles import PERIODS
@@ -18,8 +19,8 @@ from amiss.methods.series_auto.steadying import Steadying
 from amiss.threads import pieces
 
 _MEMORY = 250
-_MOST_FITTED_ROWS = 30_000
-_VALUES_PER_PIECE = 1 << 14
+_FITTED_VALUES, _FITTED_ROWS = 2_500_000, (10_000, 30_000)
+_VALUES_PER_PIECE = 22_000
 
 
 class _Weighed(NamedTuple):
@@ -49,9 +50,8 @@ class SeriesAuto(Method):
         return 1
 
     def learn(self, block: Block) -> None:
-        self.__dict__.pop("_width", None)
         self.steadying_: Steadying = self._whole.steadying_ if self._whole else Steadying.learn(block, self.seed)
-        block = only(block, spread_stretches(len(block), _MOST_FITTED_ROWS))
+        block = only(block, spread_stretches(len(block), np.clip(_FITTED_VALUES // self.n_features_in_, *_FITTED_ROWS)))
         starts, numbers = block.starts_given({}), self.steadying_.numbers
         rows, silent = np.zeros((2, len(block), padded_width(len(numbers))), np.float32)
         if self.steadying_.apply(block, starts, np.zeros((4, len(numbers))), rows, silent):
@@ -92,7 +92,7 @@ class SeriesAuto(Method):
         recent = state["recent"].astype(np.float32) if state else np.zeros((7, width), np.float32)
         if block.values.shape[1] != features or cells.shape != (4, features) or recent.shape != (7, width):
             raise ValueError("the rows or the state do not match the method")
-        planes = np.empty((PLANES + 1, len(starts), width), np.float32)
+        planes = empty_planes(PLANES + 1, len(starts), width)
         planes[SILENCE:] = 0  # steadying fills these two, but not their padding
         rows, evidence, measures = planes[PLANES], planes[:PLANES], np.empty((len(starts), MEASURES))
         if self.steadying_.apply(block, starts, cells, rows, evidence[SILENCE]):

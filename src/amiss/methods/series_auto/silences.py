@@ -3,6 +3,7 @@
 import numpy as np
 
 from amiss.block import Block
+from amiss.columnwise import transposed
 
 # A feature that would be allowed more rows than this is not watched. It must be under the method's memory.
 _LONGEST_WATCHED = 200
@@ -10,8 +11,11 @@ _MOST_FAULTY_RUNS = 0.005
 
 
 def allowed_gaps(block: Block) -> np.ndarray:
-    missing = np.zeros((1, block.values.shape[1]), bool) if block.missing is None else block.missing
-    return np.array([_most_in_a_row(column, block.known_normal) for column in missing.T])
+    allowed = np.full(block.values.shape[1], _most_in_a_row(np.zeros(1, bool), block.known_normal))
+    if block.missing is not None:
+        for j in np.flatnonzero(block.missing.any(axis=0)):
+            allowed[j] = _most_in_a_row(block.missing[:, j].copy(), block.known_normal)
+    return allowed
 
 
 def allowed_repeats(block: Block, numbers: np.ndarray, ranges: np.ndarray) -> np.ndarray:
@@ -19,9 +23,10 @@ def allowed_repeats(block: Block, numbers: np.ndarray, ranges: np.ndarray) -> np
     repeated = (block.values[1:] == block.values[:-1]) & ~block.starts_given({})[1:, None]
     if block.missing is not None:
         repeated &= ~block.missing[1:]
-    allowed = np.tile([[np.inf], [np.nan]], len(numbers))
-    for j in np.flatnonzero(numbers):
-        values, repeats = block.values[1:, j], repeated[:, j].copy()
+    allowed, repeated = np.tile([[np.inf], [np.nan]], len(numbers)), transposed(repeated)
+    allowed[0, numbers] = _most_in_a_row(np.zeros(1, bool), block.known_normal)
+    for j in np.flatnonzero(numbers & repeated.any(axis=1)):
+        values, repeats = block.values[1:, j], repeated[j]
         resting = _resting_value(values, repeats, ranges[:, j])
         repeats[repeats] = values[repeats] != resting
         allowed[:, j] = _most_in_a_row(repeats, block.known_normal), resting

@@ -3,16 +3,18 @@ from typing import Self
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.block import Block, Kind
 from amiss.clock import usual_step
 from amiss.folds import sample_rows
 from amiss.kernels.steadying import CENTRE, GAIN, KNOTS, MOST_MISSING, MOST_REPEATS, PERIOD, RESTING, WANDERS, steady
-from amiss.methods.series_auto.cycles import learn_cycles
+from amiss.methods.series_auto.sample import Sample
 from amiss.methods.series_auto.silences import allowed_gaps, allowed_repeats
-from amiss.methods.series_auto.wandering import wandering
 from amiss.saveable import Saveable
+from amiss.threads import in_parallel, pieces
 
-_MOST_ROWS = 60_000
+_SAMPLED_VALUES, _SAMPLED_ROWS = 4_000_000, (20_000, 60_000)
+_VALUES_AT_ONCE = 1 << 16
 # A switch or a category that changes counts as this much of a number's spread, however rarely it does so.
 _FLIP = 1 / 3
 _NONE_MISSING, _NO_TIMES = np.zeros((0, 0), bool), np.zeros(0, np.int64)
@@ -35,32 +37,35 @@ class Steadying(Saveable):
     @classmethod
     def learn(cls, block: Block, seed: int) -> Self:
         origin, step = (0, 0) if block.times is None else (int(block.times[0]), usual_step(block.times))
-        ranges = np.array([block.values.min(axis=0), block.values.max(axis=0)], np.float64)
+        ranges = columnwise.ranges(block.values)
         spans = ranges[1] - ranges[0]
         numbers = (block.kinds == Kind.NUMBER) & (spans > 0)
-
-        rows = sample_rows(len(block), _MOST_ROWS, np.random.default_rng(seed))
-        sample, before = block[rows], block[np.maximum(rows - 1, 0)]
-        levels, times = _known(sample, numbers), _clock(sample, origin)
-        cycles, profiles, rest = learn_cycles(levels, times, step)
-        wanders = wandering(_held(levels), _held(rest))
-        if wanders.any():
-            steps_taken = np.maximum((times - _clock(before, origin)) / max(step, 1), 1)
-            steps = (levels - _known(before, numbers)) / steps_taken[:, None]
-            steps[block.starts_given({})[rows]] = np.nan
-            levels = np.where(wanders, steps, levels)
-            cycles, profiles, rest = learn_cycles(levels, times, step)
-
+        most = np.clip(_SAMPLED_VALUES // len(spans), *_SAMPLED_ROWS)
+        sample = Sample(block, sample_rows(len(block), most, np.random.default_rng(seed)), origin, step)
         traits = np.zeros((6, len(spans)))
-        traits[WANDERS], traits[CENTRE] = wanders, sample.values.mean(axis=0)
+        traits[CENTRE] = sample.values.mean(axis=1)
         traits[GAIN] = np.divide(_FLIP, spans, out=np.ones(len(spans)), where=spans > 0)
-        for j in np.flatnonzero(~np.isnan(rest).all(axis=0)):
+        profiles = [np.zeros((cycle.knots, len(spans))) for cycle in sample.cycles]
+
+        def learn_some(columns: np.ndarray) -> None:
+            traits[WANDERS, columns], own, levels, rest = sample.steadied(columns)
+            for profile, part in zip(profiles, own, strict=True):
+                profile[:, columns] = part
+            known = ~np.isnan(rest).all(axis=0)
+            (centres, spreads), (_, whole) = (_mean_and_spread(part[:, known]) for part in (rest, levels))
             # An exact counter or cycle leaves only rounding errors, which must not be taken for its spread.
-            spread = max(np.nanstd(rest[:, j]), 1e-3 * np.nanstd(levels[:, j]), 1e-9 * spans[j])
-            traits[CENTRE, j], traits[GAIN, j] = np.nanmean(rest[:, j]), 1 / spread
+            spreads = np.maximum.reduce([spreads, 1e-3 * whole, 1e-9 * spans[columns[known]]])
+            traits[CENTRE, columns[known]], traits[GAIN, columns[known]] = centres, 1 / spreads
+
+        varying = np.flatnonzero(numbers)
+        in_parallel(learn_some, [varying[at] for at in pieces(len(varying), -(-_VALUES_AT_ONCE // len(sample.times)))])
         traits[MOST_MISSING] = allowed_gaps(block)
         traits[[MOST_REPEATS, RESTING]] = allowed_repeats(block, numbers, ranges)
-        return cls(origin, step, cycles, profiles, traits, numbers, np.where(wanders, [[-np.inf], [np.inf]], ranges))
+        found = [(cycle, profile) for cycle, profile in zip(sample.cycles, profiles, strict=True) if profile.any()]
+        cycles = np.array([(cycle.period, cycle.knots) for cycle, _ in found], np.int64).reshape(-1, 2)
+        joined = np.concatenate([np.zeros((0, len(spans))), *(profile for _, profile in found)])
+        ranges = np.where(traits[WANDERS], [[-np.inf], [np.inf]], ranges)
+        return cls(origin, step, cycles, joined, traits, numbers, ranges)
 
     def apply(self, block: Block, starts: np.ndarray, recent: np.ndarray, rows: np.ndarray, silent: np.ndarray) -> int:
         """Fill `rows` and `silent`, and give the count of unknown values, which are NaN."""
@@ -84,17 +89,6 @@ class Steadying(Saveable):
         )
 
 
-def _known(block: Block, numbers: np.ndarray) -> np.ndarray:
-    """NaN for what is missing or not a number."""
-    return np.where(numbers if block.missing is None else numbers & ~block.missing, block.values.astype(float), np.nan)
-
-
-def _clock(block: Block, origin: int) -> np.ndarray:
-    return np.zeros(len(block), np.int64) if block.times is None else block.times - origin
-
-
-def _held(values: np.ndarray) -> np.ndarray:
-    """Each NaN is replaced by the last value before it, or else the first after it, or else 0."""
-    known = ~np.isnan(values)
-    latest = np.maximum.accumulate(np.where(known, np.arange(len(values))[:, None], known.argmax(axis=0)))
-    return np.nan_to_num(np.take_along_axis(values, latest, axis=0))
+def _mean_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean, spread = (np.nanmean, np.nanstd) if np.isnan(values).any() else (np.mean, np.std)
+    return mean(values, axis=0), spread(values, axis=0)

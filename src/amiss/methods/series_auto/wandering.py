@@ -42,7 +42,8 @@ def _walks_at_random(values: np.ndarray) -> np.ndarray:
     """
     step = np.square(np.diff(values, axis=0)).mean(axis=0)
     walks = len(values) * step < 2 * _UNIT_ROOT * values.var(axis=0)
-    for lag in (2, 4, 8):
+    for lag in (2, 4, 8) if walks.any() else ():
         over_lag = np.square(values[lag:] - values[:-lag]).mean(axis=0) / lag
         walks &= np.abs(over_lag - step) < 3 * np.sqrt(lag / len(values)) * step
-    return walks & (np.median(np.abs(np.diff(values, axis=0)), axis=0) ** 2 > step / 10)
+    walks[walks] = np.median(np.abs(np.diff(values[:, walks], axis=0)), axis=0) ** 2 > step[walks] / 10
+    return walks

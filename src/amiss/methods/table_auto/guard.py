@@ -5,10 +5,12 @@ from typing import Self
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.methods.table_auto.view import MOST_RELATED_FEATURES, as_shares, fits, times
 from amiss.saveable import Saveable
 
 Z99 = 2.576
+_ENOUGH_ROWS, _ENOUGH_VALUES = 8000, 2_000_000
 
 
 @dataclass
@@ -25,10 +27,12 @@ class ColumnGuard(Saveable):
 
     @classmethod
     def learn(cls, plain: np.ndarray, sources: np.ndarray) -> Self:
+        """From shuffled rows."""
+        plain = plain[: max(_ENOUGH_ROWS, _ENOUGH_VALUES // plain.shape[1])]
         count, features = plain.shape
-        means = plain.mean(axis=0, dtype=np.float64)
+        means = columnwise.means(plain)
         centred = plain - means.astype(plain.dtype)
-        deviations = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / count)
+        deviations = np.sqrt(columnwise.means(np.square(centred)))
         deviations[deviations == 0] = 1
         if features > MOST_RELATED_FEATURES:
             matrix, errors, residuals = np.ones((1, features)), deviations, centred
@@ -37,12 +41,9 @@ class ColumnGuard(Saveable):
             matrix *= deviations / deviations[:, None]
             errors, residuals = errors * deviations, residuals * deviations.astype(plain.dtype)
         # A rare level or a rare amount is judged against the rows that have one, not against all the zeros.
-        moved = plain != 0
-        when_moved = np.sqrt(
-            np.einsum("ij,ij,ij->j", residuals, residuals, moved, dtype=np.float64) / np.maximum(moved.sum(axis=0), 1)
-        )
-        outer = max(count - 1 - max(2, count // 100), 0)
-        tails = np.partition(np.abs(residuals.T, order="C"), outer)[:, outer] / Z99
+        sizes, moved = np.abs(residuals, out=residuals), plain != 0
+        when_moved = np.sqrt(columnwise.means(np.square(sizes) * moved) * count / np.maximum(moved.sum(axis=0), 1))
+        tails = columnwise.sorted_columns(sizes)[:, max(count - 1 - max(2, count // 100), 0)] / Z99
         return cls(matrix, means, errors, np.maximum.reduce([errors, when_moved, tails]))
 
     def arrays(self, features: int, gain: float) -> tuple[np.ndarray, np.ndarray]:
@@ -73,5 +74,8 @@ def _regressions(z: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.nda
     weighted = z @ precision.astype(z.dtype)
     leverage = np.einsum("ij,ij->i", weighted, z)[:, None] / count
     residuals = weighted @ conditional.astype(z.dtype)
-    others = leverage - weighted**2 / (count * precision.diagonal()).astype(z.dtype)
-    return precision @ conditional, np.sqrt(conditional.diagonal()), residuals / np.maximum(1 - others, 0.1)
+    np.square(weighted, out=weighted)
+    weighted /= (count * precision.diagonal()).astype(z.dtype)
+    weighted += 1 - leverage
+    residuals /= np.maximum(weighted, 0.1, out=weighted)
+    return precision @ conditional, np.sqrt(conditional.diagonal()), residuals

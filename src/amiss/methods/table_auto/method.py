@@ -3,8 +3,9 @@ from typing import Any
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.block import Block, Kind
-from amiss.folds import sample_rows, without_copies
+from amiss.folds import sample_of, without_copies
 from amiss.kernels.table_scores import core_and_guard
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.table_auto.guard import Z99, ColumnGuard
@@ -33,11 +34,11 @@ class TableAuto(Method):
 
     def learn(self, block: Block) -> None:
         rng = np.random.default_rng(self.seed)
-        values = block.values[sample_rows(len(block), self.most_rows, rng)]
+        values = sample_of(block.values, self.most_rows, rng)
         values = values[rng.permutation(without_copies(values, _POPULAR_SHARE))].astype(np.float64, copy=False)
         self.medians_, self.spreads_ = medians_and_spreads(values, block.kinds)
         plain = scaled(values, self.medians_, self.spreads_)
-        self.bounds_ = np.stack([plain.min(axis=0), plain.max(axis=0)])
+        self.bounds_ = columnwise.ranges(plain)
         if block.known_normal:
             self.soft_view_, self.plain_view_ = reference_views(plain, rng)
         else:
@@ -46,7 +47,6 @@ class TableAuto(Method):
         self.guard_ = ColumnGuard.learn(plain, block.sources)
         core, guard = _parts(values[:_ROWS_FOR_BALANCING], self._arrays_with(1, 0))
         self.guard_gain_, self.guard_shift_ = _balance(core, guard, _HANDICAP[block.known_normal])
-        self._arrays = self._arrays_with(self.guard_gain_, self.guard_shift_)
 
     @cached_property
     def _arrays(self) -> tuple[Any, ...]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from amiss import columnwise
 from amiss.clustering import k_means
 from amiss.folds import distinct_rows
 from amiss.kernels.nearest import nearest
@@ -17,7 +18,7 @@ _LEAST_DISTANCE = 0.01
 def reference_views(plain: np.ndarray, rng: np.random.Generator) -> tuple[TableView, TableView]:
     """The soft view judges the relations among columns. The plain one judges a row by its neighbours' spacing."""
     soft = softened(plain)
-    ranges = np.ptp(plain, axis=0, keepdims=True)
+    ranges = columnwise.spans(plain)[None].astype(np.float32)
     by_range = 1 / np.where(ranges > 0, ranges, 2)
     # Where columns are mostly one value, spacing says how rare a pattern is, and must not be divided out.
     graded = np.sum(np.count_nonzero(plain, axis=0) > 0.6 * len(plain)) / max(np.count_nonzero(ranges), 1)
