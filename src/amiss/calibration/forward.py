@@ -107,7 +107,7 @@ def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarr
 def _has_settled(aside: np.ndarray, wanted: np.ndarray, slack: int) -> bool:
     """A long series has rows to spare, so a few that were set aside for nothing are not worth another fit."""
     spare = len(aside) // 20 * (len(aside) > _LONG_SERIES)
-    return np.count_nonzero(wanted & ~aside) + max(np.count_nonzero(aside & ~wanted) - spare, 0) <= slack
+    return int((wanted & ~aside).sum()) + max(int((aside & ~wanted).sum()) - spare, 0) <= slack
 
 
 def _refitted(method: Method, block: Block, *, afresh: bool = False) -> Method:

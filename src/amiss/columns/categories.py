@@ -6,6 +6,7 @@ import numpy as np
 
 from amiss.block import Kind
 from amiss.kernels.encoding import FIRST_LEVEL, MISSING_ENTRY, UNKNOWN_ENTRY
+from amiss.threads import pieces
 
 # Rarer levels share one further slot.
 MOST_SLOTS = 32
@@ -23,8 +24,11 @@ class CategoryCode(NamedTuple):
 
 
 def count_entries(cells: np.ndarray, levels: int) -> np.ndarray:
-    entries = np.where(np.isnan(cells), MISSING_ENTRY, cells + FIRST_LEVEL).astype(np.intp)
-    return np.bincount(entries, minlength=levels + FIRST_LEVEL)
+    counts = np.zeros(levels + FIRST_LEVEL, np.intp)
+    for at in pieces(len(cells), 1 << 16):
+        entries = np.where(np.isnan(cells[at]), MISSING_ENTRY, cells[at] + FIRST_LEVEL)
+        counts += np.bincount(entries.astype(np.intp), minlength=len(counts))
+    return counts
 
 
 def learn_category(counts: np.ndarray, *, ordered: bool, categorical: str, binary: str) -> CategoryCode:

@@ -4,13 +4,16 @@ import numpy as np
 import polars as pl
 
 from amiss.columns.recording import UNKNOWN_LEVEL
+from amiss.threads import pieces
 
 MOST_LEVELS_REMEMBERED = 10_000
+_AT_ONCE = 100_000
 
 
 def learn_levels(cells: pl.Series, most: int = MOST_LEVELS_REMEMBERED) -> list[str]:
     """The commonest levels, sorted, each in its commonest spelling."""
-    counts = as_text(cells).drop_nulls().alias("level").value_counts()
+    parts = [as_text(cells[at]).drop_nulls().alias("level").value_counts() for at in pieces(len(cells) or 1, _AT_ONCE)]
+    counts = pl.concat(parts).group_by("level").sum() if len(parts) > 1 else parts[0]
     ranked = counts.sort("count", "level", descending=[True, False])["level"]
     return ranked.filter(_key(ranked).is_first_distinct()).head(most).sort().to_list()
 

@@ -1,5 +1,6 @@
 """Decides what a scan does with each column, and says why."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -103,7 +104,9 @@ def _columns(table: Table, frame: pl.DataFrame, roles: dict[str, tuple[str, str]
 
 
 def _column(cells: pl.Series, table: Table, settled: tuple[str, str] | None, sentinels: list[float]) -> Column:
-    present = cells.drop_nulls().drop_nans() if cells.dtype.is_float() else cells.drop_nulls()
+    present = cells.drop_nulls()
+    if cells.dtype.is_float() and math.isnan(present.sum()):
+        present = present.drop_nans()
     form = table.forms.get(cells.name, Form(""))
     column = Column(cells.name, type_of(cells.dtype) if len(present) else "empty", "ignored", "empty", style=form.style)
     is_category = column.type in ("text", "boolean")

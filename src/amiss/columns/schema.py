@@ -104,7 +104,7 @@ def _cells(table: Table, column: Column, view: np.ndarray | None) -> np.ndarray 
     if column.levels is not None:
         return level_numbers(table.column(column.name), column.levels)
     if view is None:
-        cells = _numbers(table.column(column.name))
+        cells = _numbers(table.frame()[column.name])
         if cells.n_chunks() > 1 and len(cells) > _JOINED_UP_TO and not column.sentinels:
             return Chunked(cells)
     numbers = cells.to_numpy() if view is None else view

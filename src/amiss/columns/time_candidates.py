@@ -73,17 +73,14 @@ def is_dated_by_name(values: pl.Series) -> bool:
 
 
 def _number_as_time(table: Table, name: str) -> Clockwork | None:
-    values, said = table.column(name), set(words(name))
+    values, said = table.frame()[name], set(words(name))
     if is_dated_by_name(values):
         return Clockwork({"stamp": name}, unit_of(values))
     if said & _ELAPSED_WORDS and said <= _ELAPSED_WORDS | _UNIT_WORDS:
         return Clockwork({"stamp": name})
-    steps = (
-        np.diff(values.head(_SAMPLE).cast(pl.Float64).to_numpy())
-        if values.head(_SAMPLE).is_finite().all()
-        else np.zeros(0)
-    )
-    if len(steps) < 10 or not np.isfinite(steps).all() or "id" in said:
+    first = values.head(_SAMPLE).cast(pl.Float64).to_numpy()
+    steps = np.diff(first) if np.isfinite(first).all() else np.zeros(0)
+    if len(steps) < 10 or np.mean(steps > 0) < 0.9 or "id" in said:
         return None
     step = np.median(steps)
     if step <= 0 or np.mean(abs(steps - step) <= 0.002 * step) < 0.9:

@@ -46,7 +46,7 @@ def top_table(scan: Scan, count: int, per_cluster: bool) -> pl.DataFrame:
     judged = row_table(scan)[rows].with_columns(reasons(scan, rows))
     is_whole_time = [column.name for column in scan.schema.with_role("time")] == ["time"]
     shown = {scan.schema.by, "time" if is_whole_time else None}
-    for series in scan.recording.table.frame(rows):
+    for series in scan.recording.table.rows(rows):
         if series.name not in shown:
             judged = judged.hstack([series.rename(_free_name(series.name, judged.columns))])
     return judged

@@ -51,6 +51,7 @@ def stacked(tables: list[Table]) -> Table:
         forms={name: form for table in reversed(tables) for name, form in table.forms.items()},
         encoding=tables[-1].encoding,
         absent={},
+        is_narrowed=any(table.is_narrowed for table in tables),
     )
 
 

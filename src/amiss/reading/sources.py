@@ -16,6 +16,8 @@ from amiss.reading.memory import from_memory
 from amiss.reading.paths import files_at
 from amiss.reading.table import Form, Learned, ReadOptions, Table, type_of
 
+_CELLS_WORTH_NARROWING = 500_000
+
 
 def read(
     data: Any,
@@ -27,7 +29,7 @@ def read(
     decimal: str | None = None,
 ) -> pl.DataFrame:
     """The table in a file, with each column in its own type. `amiss.inspect` says how it was read."""
-    return read_table(data, ReadOptions(sheet, query, encoding, date_order, decimal)).frame()
+    return read_table(data, ReadOptions(sheet, query, encoding, date_order, decimal, narrow=False)).frame()
 
 
 def read_table(data: Any, options: ReadOptions) -> Table:
@@ -70,11 +72,16 @@ def _read_one(source: Any, options: ReadOptions) -> Table:
     if is_uri(source):
         table = read_database(source, options)
     elif isinstance(source, str) or hasattr(source, "readline"):
-        table = stacked(list(read_file(source, options)))
+        blocks = read_file(source, options)
+        table = stacked([block.narrowed() if options.narrow and _is_large_text(block) else block for block in blocks])
     else:
         table = from_memory(source, options)
     require_rows(len(table) * table.content.shape[1], table.name)
     return table
+
+
+def _is_large_text(table: Table) -> bool:
+    return table.lines is not None and len(table) * len(table.names) > _CELLS_WORTH_NARROWING
 
 
 def _in_common(tables: list[Table]) -> Learned | None:

@@ -1,9 +1,10 @@
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
+from amiss.choices import READING_KEYWORDS
 from amiss.errors import require_choice
 
 
@@ -47,6 +48,8 @@ class ReadOptions:
     date_order: str | None = None
     decimal: str | None = None
     learned: Learned = field(default_factory=Learned)
+    narrow: bool = True
+    """Whether the table of a large text file may be `narrowed`."""
 
     def __post_init__(self) -> None:
         if self.date_order is not None:
@@ -57,7 +60,7 @@ class ReadOptions:
     @classmethod
     def taken_from(cls, keywords: dict[str, Any]) -> Self:
         """Removes the reading keywords from `keywords`."""
-        return cls(**{entry.name: keywords.pop(entry.name) for entry in fields(cls) if entry.name in keywords})
+        return cls(**{name: keywords.pop(name) for name in READING_KEYWORDS if name in keywords})
 
 
 @dataclass
@@ -81,6 +84,7 @@ class Table:
     array_names: list[str] | None = None
     """What a model calls the columns of an array."""
     encoding: str = "utf-8"
+    is_narrowed: bool = False
 
     def __len__(self) -> int:
         return len(self.content)
@@ -91,16 +95,29 @@ class Table:
             return self.content.columns
         return self.array_names or default_names(self.content.shape[1])
 
+    def narrowed(self) -> Self:
+        """With whole numbers in as few bytes as they need. `column` and `rows` give them as they were."""
+        return replace(self, content=pl.DataFrame([_narrowed(cells) for cells in self.frame()]), is_narrowed=True)
+
     def column(self, name: str) -> pl.Series:
         if isinstance(self.content, pl.DataFrame):
-            return self.content[name]
+            return self._as_read(self.content[name])
         return pl.Series(name, self.content[:, self.names.index(name)], nan_to_null=True)
 
-    def frame(self, rows: np.ndarray | None = None) -> pl.DataFrame:
-        content = self.content if rows is None else self.content[rows]
-        if isinstance(content, pl.DataFrame):
+    def rows(self, rows: np.ndarray) -> list[pl.Series]:
+        return [self._as_read(cells) for cells in replace(self, content=self.content[rows]).frame()]
+
+    def _as_read(self, cells: pl.Series) -> pl.Series:
+        return cells.cast(pl.Int64) if self.is_narrowed and cells.dtype.is_signed_integer() else cells
+
+    def frame(self) -> pl.DataFrame:
+        if isinstance(content := self.content, pl.DataFrame):
             return content
         return pl.DataFrame(dict(zip(self.names, np.ascontiguousarray(content.T), strict=True)))
+
+
+def _narrowed(cells: pl.Series) -> pl.Series:
+    return cells.shrink_dtype() if cells.dtype == pl.Int64 else cells
 
 
 def default_names(count: int) -> list[str]:

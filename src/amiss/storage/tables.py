@@ -55,10 +55,12 @@ def _inert(table: pl.DataFrame) -> pl.DataFrame:
         pl.col(pl.List(pl.String)).list.join(", "),
         pl.selectors.by_dtype(pl.Categorical, pl.Enum).cast(pl.String),
     )
-    table = table.with_columns(_as_text(pl.col(pl.String)))
-    table.columns = pl.select(_as_text(pl.lit(pl.Series(table.columns)))).to_series().to_list()
-    return table
+    names = _as_text(pl.Series(table.columns))
+    columns = (_as_text(cells) if cells.dtype == pl.String else cells for cells in table)
+    return pl.DataFrame([cells.alias(name) for cells, name in zip(columns, names, strict=True)])
 
 
-def _as_text(cells: pl.Expr) -> pl.Expr:
+def _as_text(cells: pl.Series) -> pl.Series:
+    if not cells.drop_nulls().str.contains(f"{_FORMULA_START}|{_LATER_FORMULA_START}").any():
+        return cells
     return cells.str.replace_all(_LATER_FORMULA_START, "${1}'${2}").str.replace(_FORMULA_START, "'${1}")
