@@ -59,6 +59,8 @@ def run() -> int:
     """The `amiss` program: `main`, in a process that is ours to set up."""
     # Work is already spread over the cores, so BLAS' own threads would only compete with it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # polars would keep what it has freed for over a second, which is a tenth of the peak memory of a scan.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:100,muzzy_decay_ms:0")
     # Imports make many objects and no garbage. Searching them, then and at exit, takes a fifth of a short run.
     gc.set_threshold(200_000)
     status = main()

@@ -1,9 +1,8 @@
 """Delimited text: a layout from the first block, then every block by that layout."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
-from typing import TypeVar
 
 import polars as pl
 
@@ -12,13 +11,15 @@ from amiss.reading.layout import Layout, find_layout, span
 from amiss.reading.limits import at_most
 from amiss.reading.names import as_learned, distinct
 from amiss.reading.other_rows import leave_out_sums, without_footer
+from amiss.reading.overlapping import made_ahead, mapped_ahead
 from amiss.reading.plain import find_plain, spread_rows, table_mark
-from amiss.reading.regular import Plain
+from amiss.reading.regular import Plain, parse_regular
 from amiss.reading.splitting import split_block
 from amiss.reading.table import Form, Learned, Problem, ReadOptions, Table
 from amiss.reading.typist import Typist
 
-Item = TypeVar("Item")
+_Parsed = tuple[bytes, pl.DataFrame | None, list[int]]
+"""A block, what `parse_regular` made of it, and the lines of its footer."""
 
 
 def read_delimited(
@@ -33,10 +34,11 @@ def read_delimited(
     used = [j for j, title in enumerate(layout.titles) if title or any(row[j].strip() for row in rows)]
     names = _names(layout, used, options.learned)
     plain = find_plain(rows, [names.get(j, "") for j in range(layout.width)], typist)
-    blocks = chain(iter([(first, is_last)]), blocks if is_last else _ahead(blocks))
-    tables = _split(blocks, skipped + 1, layout, plain, name)
+    blocks = chain(iter([(first, is_last)]), blocks if is_last else made_ahead(blocks))
+    parse = partial(_parsed, layout, plain)
+    parsed = map(parse, blocks) if is_last else mapped_ahead(parse, blocks)
     del first
-    for number, table in enumerate(tables if is_last else _ahead(tables)):
+    for number, table in enumerate(_split(parsed, skipped + 1, layout, name)):
         frame = table.frame()
         if not number:
             used = [j for j, title in enumerate(layout.titles) if title or _first_filled(frame[:, j]) is not None]
@@ -54,10 +56,15 @@ def read_delimited(
         yield table
 
 
-def _split(blocks: Iterator[tuple[bytes, bool]], line: int, layout: Layout, plain: Plain, name: str) -> Iterator[Table]:
-    for block, is_last in blocks:
-        block, footer = without_footer(block, layout) if is_last else (block, [])
-        table, count = split_block(block, line, layout, plain, name)
+def _parsed(layout: Layout, plain: Plain, given: tuple[bytes, bool]) -> _Parsed:
+    block, is_last = given
+    block, footer = without_footer(block, layout) if is_last else (block, [])
+    return block, parse_regular(block, layout, plain), footer
+
+
+def _split(blocks: Iterator[_Parsed], line: int, layout: Layout, name: str) -> Iterator[Table]:
+    for block, frame, footer in blocks:
+        table, count = split_block(block, frame, line, layout, name)
         line += count
         if footer:
             table.notes.append(f"{span(line + footer[0], line + footer[-1])} below the table left out")
@@ -84,12 +91,3 @@ def _beside_the_table(table: Table, names: dict[int, str]) -> list[Problem]:
         for j, row in rows.items()
         if row is not None
     ]
-
-
-def _ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Makes each item while the one before it is in use, so that unpacking, parsing and typing overlap."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item

@@ -18,7 +18,7 @@ from amiss.reading.json_lines import is_json, split_json
 from amiss.reading.layout import Layout
 from amiss.reading.names import are_default, as_learned, distinct
 from amiss.reading.objects import simplified
-from amiss.reading.regular import Plain
+from amiss.reading.regular import Plain, parse_regular
 from amiss.reading.rows import split_line
 from amiss.reading.splitting import split_block
 from amiss.reading.table import Form, Problem, ReadOptions, Table
@@ -136,7 +136,7 @@ class LineParser:
             numbers = {name for name in self._learned.needed if self._learned.forms[name].type == NUMBER}
             plain.dtypes = {j: pl.Float64() for j, name in enumerate(names) if name in numbers}
         self._typist.separator = layout.separator
-        table, _ = split_block(data, first_line, layout, plain, _NAME)
+        table, _ = split_block(data, parse_regular(data, layout, plain), first_line, layout, _NAME)
         table.frame().columns = names
         return table
 

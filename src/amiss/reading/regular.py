@@ -29,9 +29,9 @@ def parse_regular(block: bytes, layout: Layout, plain: Plain) -> pl.DataFrame | 
     if layout.separator == " " and is_quoted:
         return None
     block = _squeezed(block) if layout.separator == " " else block
-    frame = _parsed(block, layout, plain)
+    frame = _parsed(block, layout, plain, is_quoted)
     if frame is None and plain.dtypes:
-        frame = _parsed(block, layout, Plain())
+        frame = _parsed(block, layout, Plain(), is_quoted)
     if frame is None or (is_quoted and len(frame) != count_of(b"\n", block)):
         return None
     if frame[:, -1].has_nulls() and not _is_full_width(block, frame[:, -1], layout, is_quoted):
@@ -44,7 +44,7 @@ def parse_regular(block: bytes, layout: Layout, plain: Plain) -> pl.DataFrame | 
     return pl.DataFrame([c.fill_nan(None) if c.dtype == pl.Float64 and math.isnan(c.sum()) else c for c in frame])
 
 
-def _parsed(block: bytes, layout: Layout, plain: Plain) -> pl.DataFrame | None:
+def _parsed(block: bytes, layout: Layout, plain: Plain, is_quoted: bool) -> pl.DataFrame | None:
     schema = {str(j): plain.dtypes.get(j, pl.String()) for j in range(layout.width)}
 
     def parse(data: bytes, columns: list[int] | None = None) -> pl.DataFrame:
@@ -53,6 +53,7 @@ def _parsed(block: bytes, layout: Layout, plain: Plain) -> pl.DataFrame | None:
             has_header=False,
             columns=columns,
             separator=layout.separator,
+            quote_char='"' if is_quoted else None,
             schema=schema,
             decimal_comma=plain.mark == ",",
             null_values=plain.markers or None,

@@ -9,15 +9,16 @@ from amiss.reading.body import Row, filled
 from amiss.reading.layout import Layout
 from amiss.reading.limits import LONGEST_CELL, check_cell
 from amiss.reading.other_rows import leave_out_other_rows
-from amiss.reading.regular import Plain, parse_regular
 from amiss.reading.rows import lines_of, split_lines
 from amiss.reading.table import Problem, Table
 from amiss.reading.text import UNDECODABLE
 
 
-def split_block(block: bytes, first_line: int, layout: Layout, plain: Plain, name: str) -> tuple[Table, int]:
-    """Also gives the number of lines in the block."""
-    if (frame := parse_regular(block, layout, plain)) is None:
+def split_block(
+    block: bytes, frame: pl.DataFrame | None, first_line: int, layout: Layout, name: str
+) -> tuple[Table, int]:
+    """`frame` is what `parse_regular` made of the block. Also gives the number of lines in it."""
+    if frame is None:
         table, count = _line_by_line(block, first_line, layout, name)
     else:
         table, count = Table(frame, name, np.arange(first_line, first_line + len(frame))), len(frame)

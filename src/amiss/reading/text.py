@@ -1,6 +1,7 @@
 """Bytes to blocks of whole lines in UTF-8."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -66,8 +67,7 @@ class Text:
 
     def _chunks(self) -> Iterator[bytes]:
         decoder, lone_returns, split_return = None, None, b""
-        while chunk := self.stream.read(BLOCK_BYTES):
-            chunk += self.stream.readline(_LOOK)
+        while chunk := self._next_lines():
             self.encoding = self.encoding or detect_encoding(chunk, self.name)
             if self.encoding and not (self.encoding in ("utf-8", "cp1252") and chunk.isascii()):
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)("replace")
@@ -79,6 +79,16 @@ class Text:
                 chunk, split_return = split_return + chunk.removesuffix(b"\r"), b"\r" * chunk.endswith(b"\r")
                 chunk = chunk.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             yield chunk
+
+    def _next_lines(self) -> bytes:
+        """A block, and the rest of its last line. In a file that end is found first, which saves copying the block."""
+        if not (isinstance(self.stream, io.BufferedReader) and self.stream.seekable()):
+            return self.stream.read(BLOCK_BYTES) + self.stream.readline(_LOOK)
+        start = self.stream.tell()
+        self.stream.seek(start + BLOCK_BYTES)
+        rest = len(self.stream.readline(_LOOK))
+        self.stream.seek(start)
+        return self.stream.read(BLOCK_BYTES + rest)
 
     def _decoded(self, decoder: codecs.IncrementalDecoder, chunk: bytes) -> bytes:
         try:
