@@ -1,11 +1,24 @@
-"""What `amiss scan FILE --out OUT` replaces: python pandas_and_pyod.py FILE OUT [COLUMN_TO_DROP ...]"""
+"""What `amiss scan FILE --out OUT` replaces: python -m benchmarks.pandas_and_pyod METHOD FILE OUT [DROPPED ...]"""
 
 import sys
 
+import numpy as np
 import pandas as pd
-from pyod.models.iforest import IForest
 
-file, out, *dropped = sys.argv[1:]
-table = pd.get_dummies(pd.read_csv(file).drop(columns=dropped), dtype="float32")
-detector = IForest(n_jobs=-1, random_state=0).fit(table.to_numpy("float32"))
-pd.DataFrame({"score": detector.decision_scores_, "is_anomaly": detector.labels_}).to_csv(out)
+from benchmarks.counterparts import COUNTERPARTS
+
+
+def as_numbers(table, method):
+    """Categories are one-hot. All but a forest also need their columns on one scale."""
+    if isinstance(table, pd.DataFrame):
+        table = pd.get_dummies(table, dtype="float32").to_numpy("float32" if "auto" in method.split() else "float64")
+    if "auto" in method.split():
+        return table
+    table = table[:, np.ptp(table, axis=0) > 0]
+    return (table - table.mean(axis=0)) / table.std(axis=0)
+
+
+if __name__ == "__main__":
+    method, file, out, *dropped = sys.argv[1:]
+    scores = COUNTERPARTS[method].scores(as_numbers(pd.read_csv(file).drop(columns=dropped), method))
+    pd.DataFrame({"score": scores, "is_anomaly": scores > np.quantile(scores, 0.9)}).to_csv(out)

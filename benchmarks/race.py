@@ -21,5 +21,7 @@ class Race:
     """Given our result and a peer's. A time counts only if they agree."""
     warm_up: bool = True
     """Run ours once before timing, so that loading compiled kernels is not counted."""
+    warm_peers: bool = False
+    """The same for peers that import their library when first called."""
     rows: int | None = None
     """To report rows a second."""

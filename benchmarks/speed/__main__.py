@@ -1,22 +1,24 @@
 """Runs the races, each module in a process of its own, and prints them worst first.
 
-python -m benchmarks.speed [MODULE ...] [--only TEXT] [--size SHARE]
+python -m benchmarks.speed [MODULE ...] [--only PATTERN] [--size SHARE]
 """
 
 import argparse
 import json
 import pkgutil
+import re
 import subprocess
 import sys
 import threading
 import time
 import warnings
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
 import psutil
 
-_SECONDS_TO_REPEAT = 2.0
+_SECONDS_TO_REPEAT = 1.0
 _MOST_REPEATS = 5
 
 
@@ -45,13 +47,14 @@ class PeakMemory:
         self._thread.join()
 
 
-def timed(work, repeat):
-    """The result, the best time of a few runs, and the memory of the first."""
+@lru_cache(2)
+def timed(work):
+    """The result, the best time of a few runs, and the memory of the first. A peer that serves two races runs once."""
     with PeakMemory() as peak:
         start = time.perf_counter()
         result = work()
         times = [time.perf_counter() - start]
-    while repeat and sum(times) < _SECONDS_TO_REPEAT and len(times) < _MOST_REPEATS:
+    while sum(times) < _SECONDS_TO_REPEAT and len(times) < _MOST_REPEATS:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -61,11 +64,12 @@ def timed(work, repeat):
 def run(race):
     with PeakMemory() as first:
         race.ours() if race.warm_up else None
-    result, seconds, memory = timed(race.ours, race.warm_up)
+    result, seconds, memory = timed.__wrapped__(race.ours)
     row = {"name": race.name, "seconds": seconds, "mb": max(memory, first.megabytes), "rows": race.rows}
     peers = []
     for name, work in race.peers.items():
-        theirs, their_seconds, their_memory = timed(work, race.warm_up)
+        work() if race.warm_peers else None
+        theirs, their_seconds, their_memory = timed(work)
         agrees = race.agree is None or bool(race.agree(result, theirs))
         peers.append({"peer": name, "peer_seconds": their_seconds, "peer_mb": their_memory, "agrees": agrees})
     if peers:
@@ -92,14 +96,14 @@ def main():
     every = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]) if module.name[0] != "_"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("modules", nargs="*", default=every, help=", ".join(every))
-    parser.add_argument("--only", default="", help="only races with this in their name")
+    parser.add_argument("--only", default="", help="only races whose name has this pattern")
     parser.add_argument("--size", type=float, default=1.0, help="scales every input")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
     asked = parser.parse_args()
     if asked.worker:
         warnings.simplefilter("ignore")
         for race in import_module(f"benchmarks.speed.{asked.modules[0]}").races(asked.size):
-            if asked.only in race.name:
+            if re.search(asked.only, race.name):
                 row = run(race)
                 print(line(row), file=sys.stderr)
                 print("result", json.dumps(row), flush=True)

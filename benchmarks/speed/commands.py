@@ -1,63 +1,50 @@
-"""Whole processes: start-up, reading, fitting, scoring and writing."""
+"""Whole processes: start-up, reading, fitting, scoring and writing. `grid` has `scan` with every method."""
 
 import gzip
-import subprocess
-import sys
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
-import numpy as np
-import polars as pl
-
-from amiss.methods.names import METHOD_NAMES, TABLE_METHODS
 from amiss.samples import normal_orders
 from benchmarks.data import DATA
+from benchmarks.processes import command, script
 from benchmarks.race import Race
 
-SCRIPT = Path(__file__).parents[1] / "pandas_and_pyod.py"
 
+def first_run(*arguments):
+    def run():
+        with TemporaryDirectory() as empty, patch.dict(os.environ, NUMBA_CACHE_DIR=empty):
+            command(*arguments)()
 
-def process(*arguments):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return lambda: subprocess.run([sys.executable, *map(str, arguments)], check=True, **quiet)
-
-
-def command(*arguments):
-    return process("-m", "amiss", *arguments)
-
-
-def against_the_script(name, file, ignored=(), method="auto"):
-    out = file.with_name("out.csv")
-    options = [word for column in ignored for word in ("--ignore", column)]
-    return Race(
-        f"`amiss scan --out`, {method}, {name}",
-        command("scan", file, "--out", out, "--method", method, *options),
-        {"pandas and PyOD IForest": process(SCRIPT, file, out, *ignored)},
-        2 if method == "auto" else None,
-    )
+    return run
 
 
 def races(size):
     yield Race("`amiss --help`", command("--help"), {})
     with TemporaryDirectory() as name:
-        file, model = Path(name, "rows.csv"), Path(name, "model.amiss")
+        file, out, model = (Path(name, own) for own in ("rows.csv", "out.csv", "model.amiss"))
         if (packed := DATA / "kdd99" / "kdd99.csv.gz").exists():
             lines = gzip.decompress(packed.read_bytes()).splitlines(keepends=True)
             for count in (max(1000, int((len(lines) - 1) * size)), 1000):
                 file.write_bytes(b"".join(lines[: count + 1]))
-                yield against_the_script(f"KDD-99, {count:,} rows", file, ["outcome"])
+                peer = {"pandas and PyOD IForest": script("auto", file, out, "outcome")}
+                yield Race(f"`amiss scan --out`, KDD-99, {count:,} rows", command("scan", file, "--out", out), peer, 2)
             del lines
-        for count, columns in [(1000, 200), (int(1e5 * size), 200), (int(1e6 * size), 20)]:
-            pl.DataFrame(np.random.default_rng(0).lognormal(size=(count, columns))).write_csv(file, float_precision=4)
-            yield against_the_script(f"{count:,} × {columns} numbers", file)
-        for count in (1000, int(1e6 * size), int(1e5 * size)):
+        for count in (1000, max(1000, int(1e5 * size)), max(1000, int(1e6 * size))):
             normal_orders(count).write_csv(file)
-            yield against_the_script(f"{count:,} mixed rows", file, ["order_id"])
-        for method in METHOD_NAMES[1:]:
-            if method in TABLE_METHODS:
-                yield against_the_script(f"{count:,} mixed rows", file, ["order_id"], method)
-        yield Race(f"`amiss inspect`, {count:,} mixed rows", command("inspect", file), {})
-        yield Race(f"`amiss fit`, {count:,} mixed rows", command("fit", file, "--out", model), {})
-        yield Race(f"`amiss drift`, {count:,} mixed rows", command("drift", file, "--model", model), {})
-        evaluate = command("evaluate", file, "--label", "express", "--normal", "no", "--method", "auto")
-        yield Race(f"`amiss evaluate`, auto, {count:,} mixed rows", evaluate, {})
+            for words, options in [
+                ("inspect", []),
+                ("fit --out", [model]),
+                ("scan --model", [model]),
+                ("scan --report", [out.with_suffix(".html")]),
+                ("drift --model", [model]),
+                ("watch --no-follow --model", [model]),
+                ("evaluate --label", ["express", "--normal", "no", "--method", "auto"]),
+            ]:
+                job, *flags = words.split()
+                work = command(job, file, *flags, *options)
+                yield Race(f"`amiss {words}`, {count:,} mixed rows", work, {}, rows=count)
+        yield Race("`amiss demo`", command("demo", name), {})
+        for kind, data in (("table", "orders.csv"), ("series", "sensors.csv")):
+            yield Race(f"the first scan of a {kind}, compiling", first_run("scan", Path(name, data)), {}, warm_up=False)

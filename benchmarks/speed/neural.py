@@ -78,11 +78,11 @@ def learns_as_well(our_loss: float, their_loss: float) -> bool:
 
 
 def races(size: float) -> Iterator[Race]:
-    """The table has the shape of KDD-99's training rows, and the series that of a ten-minute walk."""
+    """The table is as wide as KDD-99's, and the series as a recording of a walk."""
     rng, scale = np.random.default_rng(0), size**0.5
-    table = np.tanh(rng.normal(size=(int(73_000 * scale), 3)) @ rng.normal(size=(3, 120)))
+    table = np.tanh(rng.normal(size=(int(50_000 * scale), 3)) @ rng.normal(size=(3, 120)))
     table = (table + 0.2 * rng.normal(size=table.shape)).astype(np.float32)
-    phases = 0.11 * np.arange(int(30_000 * scale))[:, None] * rng.integers(1, 4, 12) + rng.random(12) * 6
+    phases = 0.11 * np.arange(int(20_000 * scale))[:, None] * rng.integers(1, 4, 12) + rng.random(12) * 6
     series = (1.4 * np.sin(phases) + 0.2 * rng.normal(size=phases.shape)).astype(np.float32)
 
     def race(name, method, rows, peers, target) -> Race:
@@ -96,8 +96,8 @@ def races(size: float) -> Iterator[Race]:
             warm_up=False,
         )
 
-    dense = partial(amiss.Autoencoder, LAYERS, max(1, int(100 * size)), 32, None)
-    lstm = partial(amiss.LSTMAutoencoder, WINDOW, HIDDEN, max(1, int(20 * size)), patience=None)
+    dense = partial(amiss.Autoencoder, LAYERS, max(1, int(50 * size)), 32, None)
+    lstm = partial(amiss.LSTMAutoencoder, WINDOW, HIDDEN, max(1, int(10 * size)), patience=None)
     yield race("Dense autoencoder", dense(device="cpu"), table, {"Keras": keras_dense, "PyTorch": torch_dense}, 5)
     for batch_size in (32, 128):
         yield race("LSTM autoencoder", lstm(batch_size, device="cpu"), series, {"PyTorch": torch_lstm}, 2)

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 import amiss
+from benchmarks.processes import command
 from benchmarks.race import Race
-from benchmarks.speed.commands import command
 
 PIECE = 500_000
 
@@ -62,4 +62,5 @@ def races(size):
             lambda t=table: amiss.fit(t, by="site").scan(t),
             {},
             rows=len(table),
+            warm_up=groups < 1000,
         )

@@ -20,7 +20,7 @@ def channels(count: int) -> np.ndarray:
 def races(size: float) -> Iterator[Race]:
     values = channels(REFERENCE_ROWS + max(400, int(4e6 * size)))
     reference, later = np.split(values, [REFERENCE_ROWS])
-    model, forest = amiss.fit(reference, time=True), IForest(random_state=0).fit(reference)
+    model, forest = amiss.fit(reference, time=True), IForest(n_jobs=-1, random_state=0).fit(reference)
     quarter = later[: len(later) // 4]
     peers = {"PyOD IForest": lambda: forest.decision_function(quarter)}
     yield Race("series auto: score 20 channels", lambda: model.scan(quarter).rows, peers, target=2, rows=len(quarter))
@@ -28,6 +28,7 @@ def races(size: float) -> Iterator[Race]:
     yield Race(
         "series auto: fit and score without a reference",
         lambda: amiss.scan(quarter, time=True).rows,
-        {"PyOD IForest": lambda: IForest(random_state=0).fit(quarter).decision_scores_},
+        {"PyOD IForest": lambda: IForest(n_jobs=-1, random_state=0).fit(quarter).decision_scores_},
+        target=2,
         rows=len(quarter),
     )

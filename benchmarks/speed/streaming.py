@@ -10,8 +10,8 @@ from pyod.models.iforest import IForest
 from river.anomaly import HalfSpaceTrees
 
 import amiss
+from benchmarks.processes import command
 from benchmarks.race import Race
-from benchmarks.speed.commands import command
 
 PUSHES = 200
 

@@ -72,3 +72,10 @@ def ranges(rows: np.ndarray) -> np.ndarray:
 
 def spans(rows: np.ndarray) -> np.ndarray:
     return np.ptp(ranges(rows), axis=0)
+
+
+def sums_by_label(rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """`count` × features."""
+    features = rows.shape[1]
+    cells = labels.astype(np.intp)[:, None] * features + np.arange(features)
+    return np.bincount(cells.ravel(), rows.ravel(), count * features).reshape(count, features)

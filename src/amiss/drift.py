@@ -11,10 +11,9 @@ import polars as pl
 
 from amiss.columns.schema import Schema
 from amiss.errors import AmissError
-from amiss.explaining.merging import merged_reading
-from amiss.explaining.reading import describe_reading
+from amiss.explaining.reading import describe_reading, merged_reading
 from amiss.explaining.shifts import Shift, Tally, shifts
-from amiss.report.drift_text import drift_text
+from amiss.report.text.drift import drift_text
 from amiss.scoring.scan import Scan
 
 if TYPE_CHECKING:

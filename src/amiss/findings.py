@@ -11,7 +11,7 @@ from amiss.explaining import tables
 from amiss.explaining.events import EventLog
 from amiss.explaining.summary import Summariser, Totals
 from amiss.explaining.views.gathering import ScanView
-from amiss.report.text import scan_text
+from amiss.report.text.scan import scan_text
 from amiss.scoring.scan import Scan
 from amiss.storage.tables import write_tables
 

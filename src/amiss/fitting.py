@@ -88,8 +88,11 @@ class Training:
 
     def scorers(self, known_normal: bool) -> dict[str, Scorer | None]:
         groups = self.recording.rows_by_group()
+        # What is too slow to fit twice is worth a thread however few its rows.
+        size = len(self.recording) * len(self.schema.features) / len(groups) if self.method.refits else np.inf
         with progress.task("Fitting", len(groups) if len(groups) > 1 else None) as advance:
-            return dict(zip(groups, in_parallel(self.trainer(known_normal, advance), groups.values()), strict=True))
+            scorers = in_parallel(self.trainer(known_normal, advance), groups.values(), size)
+        return dict(zip(groups, scorers, strict=True))
 
     def trainer(self, known_normal: bool, advance: progress.Advance) -> Callable[[np.ndarray], Scorer | None]:
         def train_on(rows: np.ndarray) -> Scorer | None:

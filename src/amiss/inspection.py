@@ -2,9 +2,10 @@ import os
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from amiss.columns.roles import survey
-from amiss.explaining.merging import merged_reading
-from amiss.explaining.reading import describe_reading
+from amiss.explaining.reading import describe_reading, merged_reading
 from amiss.large.sampling import sample_table
 from amiss.large.source import blocks_of, is_large
 from amiss.reading import read_table
@@ -30,6 +31,9 @@ def inspect(data: Any, **keywords: Any) -> dict[str, Any]:
     missing = Counter[str]()
     for table in blocks_of(data, reading):
         recording = schema.recording(table)
-        missing.update({cells.name: cells.null_count() for cells in table.frame()})
+        counts = {cells.name: cells.null_count() for cells in table.frame()}
+        for column, cells in zip(schema.features, recording.columns, strict=True):
+            counts[column.name] = int(np.isnan(cells[:]).sum())
+        missing.update(counts)
         described = merged_reading(described, describe_reading(recording, schema))
     return described | {"columns": [column | {"missing": missing[column["name"]]} for column in described["columns"]]}

@@ -21,7 +21,7 @@ from amiss.methods.windowed import Windowed
 from amiss.reading import read_table
 from amiss.reading.table import ReadOptions
 from amiss.report.repeating import commands, model_options
-from amiss.report.text import model_text
+from amiss.report.text.model import model_text
 from amiss.saveable import Saveable
 from amiss.scoring.blocks import BlockScanner
 from amiss.scoring.scan import Scan

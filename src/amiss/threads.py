@@ -4,6 +4,7 @@ Unlike numba's own threading this survives both threads and forks in the caller.
 pieces that do not depend on the number of threads, so neither do results.
 """
 
+import math
 import os
 import threading
 from collections import deque
@@ -19,6 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _VALUES_PER_PIECE = 1 << 18
+_WORTH_A_THREAD = 15_000
 _thread = threading.local()
 
 
@@ -69,10 +71,13 @@ def _serial_blas(process: int) -> _SerialBlas:
     return _SerialBlas()
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Results in order, or the error of the first item that failed. A call from within `work` runs in place."""
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], values_each: float = math.inf) -> list[Result]:
+    """Results in order, or the error of the first item that failed. A call from within `work` runs in place.
+
+    So does work on few values, which spends its time in Python, where threads only hold each other up.
+    """
     items = list(items)
-    if len(items) < 2 or (threads := thread_count()) == 1:
+    if len(items) < 2 or values_each < _WORTH_A_THREAD or (threads := thread_count()) == 1:
         return [work(item) for item in items]
     waiting = deque(enumerate(items))
     results: dict[int, Result] = {}

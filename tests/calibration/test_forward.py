@@ -79,3 +79,12 @@ def test_no_run_of_kept_rows_bridges_a_hole():
     block = only(Block.of(np.arange(10_000.0)), kept)
     assert len(block) == pytest.approx(2400, abs=24)
     assert np.array_equal(block.starts, np.diff(block.values[:, 0], prepend=-5) > 1)
+
+
+@pytest.mark.parametrize("rows", [70_000, 450_000])
+def test_a_long_series_has_its_fault_flagged_and_little_else(rows):
+    values, fault = noise(rows, 4, 0.8), np.arange(41_000, 41_300)
+    values[fault, 2] += 8 * values[:, 2].std()
+    flags = amiss.scan(values, time=True).rows["is_anomaly"].to_numpy()
+    assert flags[fault].mean() > 0.95
+    assert np.delete(flags, fault).mean() < 0.003

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import amiss
-from amiss.calibration.copula import clean_rows
+from amiss.calibration.copula import clean_rows, normal_scores
 from amiss.calibration.tails import smooth_quantiles
 from amiss.methods.names import TABLE_METHODS
 from benchmarks.clean_tables import KINDS, clean_table
@@ -72,3 +72,20 @@ def test_the_twin_keeps_correlations_and_what_categories_explain():
     twin = clean_rows(rows, np.array([True, True, False]), 10_000, rng)
     assert_allclose(stats.spearmanr(twin).statistic, stats.spearmanr(rows).statistic, atol=0.04)
     assert_allclose(*(np.quantile(table, [0.1, 0.5, 0.9], axis=0) for table in (twin, rows)), atol=0.03)
+
+
+def test_normal_scores_go_by_rank_and_ties_fall_by_lot():
+    rng = np.random.default_rng(0)
+    graded = rng.permutation(np.arange(-1000, 1000)) * np.array([[1e-30], [1e30]])
+    columns = np.r_[graded, graded[:1] * 1e27 + 1.7e9, np.zeros((2, 2000))]
+    columns[2, 0] = 1e15
+    scores = normal_scores(columns, np.zeros((2000, 0)), rng)[1]
+    assert_allclose(scores[:3], stats.norm.ppf((stats.rankdata(columns[:3], axis=1) - 0.5) / 2000), atol=1e-6)
+    assert np.abs(np.corrcoef([*scores[3:], np.arange(2000)]) - np.eye(3)).max() < 0.08
+
+
+def test_a_twin_of_more_columns_than_rows_keeps_their_correlations():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(40, 1)) + 0.5 * rng.normal(size=(40, 100))
+    twin = clean_rows(rows, np.ones(100, bool), 3000, rng)
+    assert_allclose(stats.spearmanr(twin).statistic, stats.spearmanr(rows).statistic, atol=0.15)

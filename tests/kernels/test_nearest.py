@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from amiss.kernels.nearest import nearest
+from amiss.kernels.nearest import nearest, pairwise_squared
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -24,3 +24,11 @@ def test_a_tie_goes_to_the_first_centre_and_one_centre_has_no_runner_up():
 def test_mismatched_shapes_never_reach_the_kernel():
     with pytest.raises(ValueError, match="do not match"):
         nearest(np.ones((3, 2)), np.ones((2, 5)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_all_pairs_agree_with_scipy_however_far_from_zero(seed):
+    rng = np.random.default_rng(seed)
+    rows, others = (1e9 + rng.normal(size=(rng.integers(1, 150), seed + 1)) for _ in range(2))
+    assert_allclose(pairwise_squared(rows, others), cdist(rows, others, "sqeuclidean"))
+    assert_array_equal(pairwise_squared(rows, rows), pairwise_squared(rows, rows).T)

@@ -79,3 +79,17 @@ def test_a_missing_value_becomes_its_conditional_mean(weighed):
     covariance = np.linalg.inv(whitening @ whitening.T)
     expected = forecasted[:2] + covariance[:2, 2:] @ np.linalg.solve(covariance[2:, 2:], (rows[1] - forecasted)[2:])
     assert_allclose(holed[1, :2], expected, atol=1e-3)
+
+
+def test_each_next_centre_is_the_state_farthest_for_its_draw():
+    rng = np.random.default_rng(0)
+    states, draws = rng.normal(size=(50, 3, 32)).astype(np.float32), rng.random((6, 50))
+    centres, squared = np.empty((6, 3, 32), np.float32), np.empty((50, 32), np.float32)
+    habits.choose_states(states, draws, centres, squared)
+    for j, own in enumerate(states.transpose(2, 0, 1)):
+        chosen = [25]
+        for draw in draws:
+            nearest = ((own[:, None] - own[chosen]) ** 2).sum(axis=2).min(axis=1)
+            chosen.append((nearest * draw).argmax())
+        assert_allclose(centres[:, :, j], own[chosen[:-1]])
+        assert_allclose(squared[:, j], nearest, rtol=1e-5)

@@ -11,7 +11,8 @@ from polars.testing import assert_frame_equal
 
 import amiss
 from amiss.large import sampling, source
-from amiss.reading import blocks, text
+from amiss.reading import blocks, sources, text
+from amiss.reading.table import ReadOptions
 from amiss.samples import faulty_orders, normal_orders
 from tests.scoring.test_series import changed, machines, series
 
@@ -107,3 +108,26 @@ def test_a_full_disk_leaves_the_old_output_and_nothing_else(tmp_path, output):
     ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (ran.returncode, ran.stderr.count("\n"), "Cannot write" in ran.stderr) == (2, 1, True), ran.stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_inspect_counts_codes_as_missing_in_blocks_too(in_blocks, tmp_path):
+    table = normal_orders(4000)
+    table[np.arange(0, 4000, 40), "amount"] = -999
+    path = written(table, tmp_path / "orders.csv")
+    in_blocks()
+    assert {column["name"]: column["missing"] for column in amiss.inspect(path)["columns"]}["amount"] == 100
+
+
+def test_whole_numbers_held_in_few_bytes_come_out_as_they_were(monkeypatch, tmp_path):
+    rng, count = np.random.default_rng(0), 3000
+    wide = np.r_[rng.integers(-128, 128, count // 2), rng.integers(1 << 40, size=count // 2)]
+    table = pl.DataFrame({"seconds": np.arange(count) // 2, "site": np.arange(count) % 2, "wide": wide})
+    path = written(table.with_columns(level=rng.integers(-128, 128, count)), tmp_path / "whole.csv")
+    plain = amiss.scan(path, time="seconds", by="site")
+    monkeypatch.setattr(text, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(sources, "_CELLS_WORTH_NARROWING", 0)
+    assert sources.read_table(path, ReadOptions()).content["level"].dtype == pl.Int8
+    narrow = amiss.scan(path, time="seconds", by="site")
+    assert_frame_equal(narrow.rows, plain.rows)
+    assert_frame_equal(narrow.top(5), plain.top(5))
+    assert amiss.read(path).dtypes == [pl.Int64] * 4

@@ -9,7 +9,6 @@ from sklearn.metrics import adjusted_rand_score
 import amiss
 from amiss.kernels.linkage import LINKAGES, merges
 from amiss.methods.dendrogram import Dendrogram
-from amiss.methods.geometry import pairwise_squared
 from tests.methods.blobs import blobs, searched
 
 
@@ -28,14 +27,14 @@ def test_a_leaf_of_many_rows_merges_as_its_copies_would(linkage):
     rng = np.random.default_rng(0)
     leaves, sizes = rng.normal(size=(40, 3)), rng.integers(1, 6, 40)
     peer = AgglomerativeClustering(linkage=linkage, compute_distances=True).fit(np.repeat(leaves, sizes, axis=0))
-    assert_allclose(merges(pairwise_squared(leaves), sizes, linkage)[1], peer.distances_[-39:])
+    assert_allclose(merges(leaves, sizes, linkage)[1], peer.distances_[-39:])
 
 
 @pytest.mark.parametrize("linkage", LINKAGES)
 def test_tied_distances_give_a_valid_tree(linkage):
     for seed in range(10):
         rows = np.random.default_rng(seed).integers(4, size=(200, 4)) * 0.1
-        children, heights = merges(pairwise_squared(rows), np.ones(200), linkage)
+        children, heights = merges(rows, np.ones(200), linkage)
         assert is_valid_linkage(np.c_[children, heights, Dendrogram(children, heights, np.ones(200)).sizes[200:]])
 
 

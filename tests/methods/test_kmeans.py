@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn import cluster
 from sklearn.datasets import make_blobs
 
@@ -80,3 +81,16 @@ def test_large_inputs_give_the_same_centres_at_any_thread_count(monkeypatch):
 def test_bad_parameters_are_clear_errors(bad):
     with pytest.raises(amiss.AmissError):
         amiss.KMeans(**bad).fit(np.eye(10))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("seed", range(8))
+def test_no_row_is_skipped_that_should_have_moved(seed, dtype):
+    """Starts far away make the centres travel far beside the rows' leads, where rounding could hide a move."""
+    rng = np.random.default_rng(seed)
+    rows, k = rng.normal(size=(rng.integers(100, 40_000), rng.integers(1, 10))).astype(dtype), rng.integers(1, 50)
+    method = amiss.KMeans(k, init=rows[:k] * 10.0 ** (seed % 7), max_iter=40).fit(rows)
+    squared = cdist(rows, method.cluster_centers_, "sqeuclidean")
+    assert_allclose(squared[np.arange(len(rows)), method.labels_], squared.min(axis=1), atol=1e-5)
+    assert_array_equal(method.cluster_sizes_, np.bincount(method.labels_, minlength=k))
+    assert method.inertia_ == pytest.approx(squared.min(axis=1).sum(), rel=1e-5)

@@ -55,7 +55,7 @@ def _on_later_rows(method: Method, block: Block) -> tuple[np.ndarray, float | No
     folds = forward_folds(len(block))
     if method.refits:
         method.fit(block)
-        fits = [(_refitted(method, block[past]), future) for past, future in folds]
+        fits = in_parallel(lambda fold: (_refitted(method, block[fold[0]]), fold[1]), folds, block.values.size)
     else:
         past, future = folds[-1]
         fits = [(method.fit(block[past]), future)]

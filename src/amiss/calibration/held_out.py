@@ -1,12 +1,15 @@
 """A table with a reference: normal scores come from rows that the method did not fit."""
 
+from itertools import islice
+
 import numpy as np
 
 from amiss import progress
 from amiss.block import Block
 from amiss.calibration.p_values import Calibrated, Calibration
-from amiss.folds import shuffled_folds, without_copies
+from amiss.folds import Split, shuffled_folds, without_copies
 from amiss.methods.contract import Method
+from amiss.threads import in_parallel
 
 ENOUGH_SCORES = 20_000
 _FOLDS = 5
@@ -20,15 +23,16 @@ def calibrate_on_held_out(method: Method, block: Block, rng: np.random.Generator
         held_rows, fit_rows = np.split(rng.permutation(distinct), [held])
         return _calibrated(method, [_held_out(method.fit(block[np.sort(fit_rows)]), block[held_rows])])
     method.fit(block)
-    folds: list[np.ndarray] = []
-    with progress.task("Calibrating", _FOLDS) as advance:
-        for fit_rows, held_rows in shuffled_folds(len(distinct), _FOLDS, rng):
-            refitted = method.for_refit(len(fit_rows)).fit(block[distinct[fit_rows]])
-            folds.append(_held_out(refitted, block[distinct[held_rows]]))
+    folds = list(islice(shuffled_folds(len(distinct), _FOLDS, rng), -(-ENOUGH_SCORES * _FOLDS // len(distinct))))
+    with progress.task("Calibrating", len(folds)) as advance:
+
+        def refit(fold: Split) -> np.ndarray:
+            fit_rows, held_rows = (distinct[rows] for rows in fold)
+            scores = _held_out(method.for_refit(len(fit_rows)).fit(block[fit_rows]), block[held_rows])
             advance(1)
-            if sum(map(len, folds)) >= ENOUGH_SCORES:
-                break
-    return _calibrated(method, folds)
+            return scores
+
+        return _calibrated(method, in_parallel(refit, folds, block.values.size))
 
 
 def _held_out(fitted: Method, block: Block) -> np.ndarray:

@@ -6,7 +6,8 @@ from typer import Argument
 
 import amiss
 from amiss.cli.terminal import show, showing_progress
-from amiss.report.text import printable, scan_text
+from amiss.report.text.scan import scan_text
+from amiss.report.words import printable
 
 
 def demo(folder: Annotated[Path, Argument(metavar="[FOLDER]")] = Path("amiss-demo")) -> None:

@@ -8,7 +8,7 @@ from amiss.choices import READING_KEYWORDS
 from amiss.cli import options
 from amiss.cli.terminal import show, showing_progress
 from amiss.errors import AmissError
-from amiss.report.drift_text import drift_text
+from amiss.report.text.drift import drift_text
 
 
 @options.with_options(options.modelling, options.roles, options.reading)

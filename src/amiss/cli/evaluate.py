@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from amiss.cli import options
 from amiss.cli.terminal import show, showing_progress
-from amiss.report.evaluation_text import evaluation_text
+from amiss.report.text.evaluation import evaluation_text
 
 
 @options.with_options(options.modelling, options.roles, options.reading)

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from amiss.cli import options
 from amiss.cli.terminal import notify, show, showing_progress
-from amiss.report.text import fit_text
+from amiss.report.text.model import fit_text
 
 
 @options.with_options(options.modelling, options.roles, options.reading)

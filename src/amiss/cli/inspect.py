@@ -5,7 +5,8 @@ from typer import Argument
 import amiss
 from amiss.cli import options
 from amiss.cli.terminal import show
-from amiss.report.text import inspection_text, model_inspection_text
+from amiss.report.text.model import model_inspection_text
+from amiss.report.text.reading import inspection_text
 
 
 @options.with_options(options.roles, options.reading)

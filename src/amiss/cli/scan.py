@@ -8,7 +8,7 @@ import amiss
 from amiss.cli import options
 from amiss.cli.terminal import describing_short_files, show, showing_progress
 from amiss.errors import AmissError
-from amiss.report.text import scan_text
+from amiss.report.text.scan import scan_text
 
 
 @options.with_options(options.modelling, options.roles, options.reading)

@@ -10,7 +10,8 @@ from typing import Any
 
 from amiss import progress
 from amiss.errors import TooFewRowsError
-from amiss.report.text import inspection_text, printable
+from amiss.report.text.reading import inspection_text
+from amiss.report.words import printable
 
 _QUIET_SECONDS = 0.7
 

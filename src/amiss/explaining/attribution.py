@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amiss.columns.schema import Column
 from amiss.forks import require_working_polars
 from amiss.kernels.encoding import INFINITE, MEDIAN, MISSING, MOVED
 from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.stretch import Stretch
 from amiss.scoring.tail import history_grid
-from amiss.threads import in_parallel
+from amiss.threads import in_parallel, pieces
+
+_CELLS_PER_PIECE = 1 << 21
 
 
 class Attribution(NamedTuple):
@@ -26,6 +29,16 @@ class Attribution(NamedTuple):
     def shares(self) -> np.ndarray:
         totals = self.contributions.sum(axis=1, keepdims=True)
         return np.divide(self.contributions, totals, out=np.zeros_like(self.contributions), where=totals > 0)
+
+    def telling(self, columns: list[Column]) -> "Attribution":
+        """Without the categories that are what was expected, since they explain nothing."""
+        as_expected = (self.observed == self.expected) & [column.levels is not None for column in columns]
+        return self._replace(contributions=np.where(as_expected & (self.surprises == 0), 0, self.contributions))
+
+
+def attributable_pieces(scan: Scan, rows: int) -> list[slice]:
+    """Few enough rows in each to explain at once."""
+    return pieces(rows, max(1, _CELLS_PER_PIECE // len(scan.recording.columns)))
 
 
 def attribute(scan: Scan, rows: np.ndarray) -> Attribution:

@@ -5,6 +5,7 @@ from typing import Any
 
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Schema
+from amiss.reading.limits import MOST_PROBLEMS
 
 
 def describe_reading(recording: Recording, schema: Schema) -> dict[str, Any]:
@@ -19,6 +20,20 @@ def describe_reading(recording: Recording, schema: Schema) -> dict[str, Any]:
         "notes": [*table.notes, *_sentinel_notes(schema)],
         "problems": [problem._asdict() for problem in table.problems],
     }
+
+
+def merged_reading(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """Of two parts of a large input."""
+    if not earlier:
+        return later
+    spans = [summary["time"] for summary in (earlier, later) if summary["time"] and summary["time"]["first"]]
+    time = {"first": min(s["first"] for s in spans), "last": max(s["last"] for s in spans)} if spans else None
+    problems = earlier["problems"]
+    problems = problems + [
+        problem for problem in later["problems"][: MOST_PROBLEMS - len(problems)] if problem not in problems
+    ]
+    notes = list(dict.fromkeys(earlier["notes"] + later["notes"]))
+    return earlier | {"rows": earlier["rows"] + later["rows"], "time": time, "problems": problems, "notes": notes}
 
 
 def describe_columns(schema: Schema) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from amiss.explaining.attribution import Attribution, attribute
+from amiss.explaining.attribution import Attribution, attributable_pieces, attribute
 from amiss.explaining.wording import (
     NOTHING_STANDS_OUT,
     as_series,
@@ -13,17 +13,15 @@ from amiss.explaining.wording import (
     written_texts,
 )
 from amiss.scoring.scan import Scan
-from amiss.threads import pieces
 
 _MOST_COLUMNS = 3
 _WORTH_NAMING = 0.3  # of the leading column's share
-_CELLS_PER_PIECE = 1 << 21
 
 
 def reasons(scan: Scan, rows: np.ndarray) -> pl.Series:
     """One sentence for each row. `rows` must be rising, without repeats."""
-    size = max(1, _CELLS_PER_PIECE // len(scan.recording.columns))
-    parts = [as_series(sentences(scan, rows[at], attribute(scan, rows[at]))) for at in pieces(len(rows), size)]
+    each = (rows[at] for at in attributable_pieces(scan, len(rows)))
+    parts = [as_series(sentences(scan, some, attribute(scan, some))) for some in each]
     return pl.concat([pl.Series(dtype=pl.String), *parts]).rename("reason")
 
 
@@ -40,10 +38,7 @@ def leading_columns(shares: np.ndarray) -> np.ndarray:
 
 
 def sentences(scan: Scan, rows: np.ndarray, found: Attribution) -> np.ndarray:
-    columns, owners = scan.schema.features, scan.stretch_of[rows]
-    # A category that is what was expected explains nothing.
-    as_expected = (found.observed == found.expected) & [column.levels is not None for column in columns]
-    leading = leading_columns(np.where(as_expected & (found.surprises == 0), 0, found.contributions))
+    owners, leading = scan.stretch_of[rows], leading_columns(found.telling(scan.schema.features).contributions)
     places = np.full(leading.shape, "", object)
     for j in np.unique(leading[leading >= 0]).tolist():
         at, ranks = np.nonzero(leading == j)

@@ -8,8 +8,7 @@ import polars as pl
 from amiss.calibration.verdict import beyond_chance, lasts_beyond_chance
 from amiss.columns.schema import Schema
 from amiss.explaining.learned import describe_method
-from amiss.explaining.merging import merged_reading
-from amiss.explaining.reading import describe_reading, plain_time
+from amiss.explaining.reading import describe_reading, merged_reading, plain_time
 from amiss.explaining.timing import time_problems
 from amiss.explaining.worst import findings, merged_findings
 from amiss.scoring.scan import Scan

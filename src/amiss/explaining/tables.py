@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from amiss.explaining.attribution import attribute
+from amiss.explaining.attribution import attributable_pieces, attribute
 from amiss.explaining.reasons import reasons
 from amiss.explaining.wording import as_series, cell_phrases, level_names, written_texts
 from amiss.explaining.worst import pools
 from amiss.forks import require_working_polars
 from amiss.scoring.scan import Scan
-from amiss.threads import pieces
 
 
 def row_table(scan: Scan) -> pl.DataFrame:
@@ -84,6 +83,6 @@ def explanation_table(scan: Scan, distinct: np.ndarray) -> pl.DataFrame:
 def contribution_table(scan: Scan) -> pl.DataFrame:
     rows, names = np.arange(len(scan.recording)), [column.name for column in scan.schema.features]
     table = np.empty((len(names), len(rows)))
-    for at in pieces(len(rows), max(1, (1 << 22) // len(names))):
+    for at in attributable_pieces(scan, len(rows)):
         table[:, at] = attribute(scan, rows[at]).contributions.T
     return pl.DataFrame(dict(zip(names, table, strict=True)))

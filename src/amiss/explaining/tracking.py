@@ -6,19 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amiss.explaining.attribution import Attribution, attribute
+from amiss.explaining.attribution import Attribution, attributable_pieces, attribute
 from amiss.explaining.event import OBSERVED, ROW, SHARE, Event
 from amiss.explaining.reasons import leading_columns
 from amiss.saveable import Saveable
 from amiss.scoring.scan import Scan
 from amiss.scoring.stretch import Stretch
-from amiss.threads import pieces
 
 # An event outlasts a lull twice as long as its own count of flagged rows, within these bounds.
 # One of several rows outlasts the longest lull, if a column that it blames is at fault again.
 SHORTEST_LULL, LONGEST_LULL = 10, 50
 _WARNING_LULL = 10
-_CELLS_PER_PIECE = 1 << 21
 _LONG_AGO = -(1 << 60)
 
 
@@ -48,11 +46,10 @@ class EventTracker(Saveable):
     tracks: dict[str, _Track] = field(default_factory=dict)
 
     def feed(self, scan: Scan) -> list[Change]:
-        size = max(1, _CELLS_PER_PIECE // len(scan.recording.columns))
         changes: list[Change] = []
         for stretch in scan.stretches:
             track = self.tracks.setdefault(stretch.group, _Track())
-            for at in pieces(len(stretch.judged_rows), size):
+            for at in attributable_pieces(scan, len(stretch.judged_rows)):
                 changes += _follow(track, scan, stretch, slice(at.start + stretch.lead_in, at.stop + stretch.lead_in))
         order = ("event_end", "warning", "event_start")
         return sorted(changes, key=lambda change: (change.row, order.index(change.kind)))

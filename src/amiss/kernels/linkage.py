@@ -3,21 +3,25 @@
 import numpy as np
 
 from amiss.kernels.compiling import kernel
+from amiss.kernels.nearest import pairwise_squared
 
 LINKAGES = ("average", "complete", "single", "ward")
 _AVERAGE, _COMPLETE, _SINGLE, _WARD = range(4)
 
 
-def merges(squared: np.ndarray, sizes: np.ndarray, linkage: str) -> tuple[np.ndarray, np.ndarray]:
-    """From the leaves' squared distances: each merge's two children and its height, lowest first.
+def merges(leaves: np.ndarray, sizes: np.ndarray, linkage: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each merge's two children and its height, lowest first.
 
     As in SciPy, merge i makes the node numbered `len(sizes) + i`.
     """
     count, sizes = len(sizes), sizes.astype(np.float64)
-    if squared.shape != (count, count):
-        raise ValueError(f"distances of shape {squared.shape} do not match {count} leaves")
-    ward = linkage == "ward"
-    gaps = squared * (2 / np.add.outer(1 / sizes, 1 / sizes)) if ward else np.sqrt(squared)
+    if len(leaves) != count:
+        raise ValueError(f"{len(leaves)} leaves do not match {count} sizes")
+    gaps, ward = pairwise_squared(leaves, leaves), linkage == "ward"
+    if ward:
+        gaps *= 2 / np.add.outer(1 / sizes, 1 / sizes)
+    else:
+        np.sqrt(gaps, out=gaps)
     pairs, heights = np.zeros((count - 1, 2), np.intp), np.zeros(count - 1)
     _chain(gaps, sizes, LINKAGES.index(linkage), pairs, heights)
     order = np.argsort(heights, kind="stable")

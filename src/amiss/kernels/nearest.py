@@ -31,33 +31,49 @@ def nearest(rows: np.ndarray, centres: np.ndarray) -> Nearest:
     return found
 
 
+def pairwise_squared(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Squared distances, rows × others. Between a table and itself they are exactly symmetric."""
+    if rows.shape[1] != others.shape[1]:
+        raise ValueError(f"rows of shape {rows.shape} do not match others of shape {others.shape}")
+    rows, others = (read_only(table.astype(np.float64, copy=False)) for table in (rows, others))
+    squared = np.empty((len(rows), len(others)))
+    in_parallel(lambda at: _pairwise(rows[at], others, squared[at]), pieces(len(rows), 64))
+    return squared
+
+
 @part
 def _rank(squared: Any, centre: int, index: Any, best: Any, second: Any) -> Any:
     return if_less(squared, best, centre, index), smaller(squared, best), smaller(larger(best, squared), second)
 
 
 @part
+def _to_four(tile: np.ndarray, centres: np.ndarray, c: int) -> Any:
+    """Squared distances to the centres from `c` on. Four running sums keep the processor's arithmetic units busy."""
+    last = len(centres) - 1
+    c1, c2, c3 = min(c + 1, last), min(c + 2, last), min(c + 3, last)
+    d0 = d1 = d2 = d3 = repeat(0, tile)
+    for j in range(len(tile)):
+        x = load(tile, j)
+        d0 += square(x - centres[np.uintp(c), j])
+        d1 += square(x - centres[np.uintp(c1), j])
+        d2 += square(x - centres[np.uintp(c2), j])
+        d3 += square(x - centres[np.uintp(c3), j])
+    return d0, d1, d2, d3
+
+
+@part
 def nearest_two(tile: np.ndarray, centres: np.ndarray, found: np.ndarray) -> None:
     """Fill `found` at INDEX, BEST and SECOND (both squared), for a tile of rows."""
-    zero, last = repeat(0, tile), len(centres) - 1
-    index, best, second = zero, repeat(np.inf, tile), repeat(np.inf, tile)
-    # Four running sums at a time keep the processor's arithmetic units busy.
+    index, best, second = repeat(0, tile), repeat(np.inf, tile), repeat(np.inf, tile)
     for c in range(0, len(centres), 4):
-        c1, c2, c3 = min(c + 1, last), min(c + 2, last), min(c + 3, last)
-        d0 = d1 = d2 = d3 = zero
-        for j in range(len(tile)):
-            x = load(tile, j)
-            d0 += square(x - centres[np.uintp(c), j])
-            d1 += square(x - centres[np.uintp(c1), j])
-            d2 += square(x - centres[np.uintp(c2), j])
-            d3 += square(x - centres[np.uintp(c3), j])
+        d0, d1, d2, d3 = _to_four(tile, centres, c)
         index, best, second = _rank(d0, c, index, best, second)
-        if c1 > c:
-            index, best, second = _rank(d1, c1, index, best, second)
-        if c2 > c1:
-            index, best, second = _rank(d2, c2, index, best, second)
-        if c3 > c2:
-            index, best, second = _rank(d3, c3, index, best, second)
+        if c + 1 < len(centres):
+            index, best, second = _rank(d1, c + 1, index, best, second)
+        if c + 2 < len(centres):
+            index, best, second = _rank(d2, c + 2, index, best, second)
+        if c + 3 < len(centres):
+            index, best, second = _rank(d3, c + 3, index, best, second)
     store(found, INDEX, index)
     store(found, BEST, best)
     store(found, SECOND, second)
@@ -73,3 +89,16 @@ def _nearest(rows: np.ndarray, centres: np.ndarray, index: np.ndarray, best: np.
         for lane in range(used):
             row = np.uintp(start + lane)
             index[row], best[row], second[row] = found[INDEX, lane], found[BEST, lane], found[SECOND, lane]
+
+
+@kernel
+def _pairwise(rows: np.ndarray, others: np.ndarray, squared: np.ndarray) -> None:
+    tile, found, chosen = new_tile(rows.shape[1], rows), new_tile(4, rows), np.zeros(LANES, np.uintp)
+    for start in range(0, len(others), LANES):
+        used = fill_tile_from(others, start, chosen, tile)
+        for first in range(0, len(rows), 4):
+            for i, lanes in enumerate(_to_four(tile, rows, first)):
+                store(found, i, lanes)
+            for i in range(min(4, len(rows) - first)):
+                for lane in range(used):
+                    squared[first + i, np.uintp(start + lane)] = found[i, lane]

@@ -12,6 +12,7 @@ import polars as pl
 from amiss.columns.levels import MOST_LEVELS_REMEMBERED
 from amiss.columns.roles import survey
 from amiss.columns.schema import Schema
+from amiss.reading.limits import MOST_PROBLEMS
 from amiss.reading.table import Problem, Table
 from amiss.settings import Settings
 
@@ -44,7 +45,7 @@ def sample_table(blocks: Iterable[Table], settings: Settings, needs_series: bool
         rows = sampler.numbered(table)
         sampler.add(rows)
         witnesses.add(rows)
-        problems += table.problems[: 1000 - len(problems)]
+        problems += table.problems[: MOST_PROBLEMS - len(problems)]
     kept = witnesses.added_to(sampler.kept).sort(_GROUP, _ROW)
     first_rows = tuple((kept[_RUN].diff().fill_null(0) != 1).arg_true()) if early.series else (0,)
     content = kept.drop(_ROW, _GROUP, _KEY, _RUN)

@@ -63,8 +63,7 @@ class CBLOF(Method):
 
     def explain_block(self, block: Block) -> Explained:
         large = self.cluster_centers_[self.is_large_]
-        centres = large[nearest(block.values, large).centre]
-        return Explained((block.values - centres) ** 2, centres)
+        return Explained.by_distance(block, large[nearest(block.values, large).centre])
 
     def predict(self, X: Any) -> np.ndarray:
         return nearest(self.fitted_input(X).values, self.cluster_centers_).centre

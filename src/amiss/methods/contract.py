@@ -37,6 +37,10 @@ class Explained(NamedTuple):
     expected: np.ndarray | None = None
     """Rows × features: what would have been normal, where the method knows; else NaN or None."""
 
+    @classmethod
+    def by_distance(cls, block: Block, expected: np.ndarray) -> "Explained":
+        return cls((block.values - expected) ** 2, expected)
+
 
 class Method(Saveable, ABC):
     """A lossy description of normal data.

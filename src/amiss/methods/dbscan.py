@@ -7,9 +7,8 @@ from amiss.block import Block
 from amiss.errors import require_count, require_number
 from amiss.folds import distinct_rows, sample_of, sample_rows
 from amiss.kernels.kd_tree import KdTree
-from amiss.kernels.nearest import nearest
+from amiss.kernels.nearest import nearest, pairwise_squared
 from amiss.methods.contract import Explained, Method, Scored, State
-from amiss.methods.geometry import pairwise_squared
 
 NOISE = -1
 
@@ -103,8 +102,7 @@ class DBSCAN(Method):
 
     def explain_block(self, block: Block) -> Explained:
         found, squared = self._tree.nearest_two(block.values)
-        anchors = self.anchors_[np.where(squared[:, 0] == 0, found[:, 1], found[:, 0])]
-        return Explained((block.values - anchors) ** 2, anchors)
+        return Explained.by_distance(block, self.anchors_[np.where(squared[:, 0] == 0, found[:, 1], found[:, 0])])
 
     def predict(self, X: Any) -> np.ndarray:
         return self._judge(self.fitted_input(X).values)[1]

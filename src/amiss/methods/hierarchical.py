@@ -4,13 +4,13 @@ import numpy as np
 
 from amiss.block import Block
 from amiss.clustering import k_means
+from amiss.columnwise import sums_by_label
 from amiss.errors import AmissError, require_choice, require_count
 from amiss.folds import sample_of
 from amiss.kernels.linkage import LINKAGES, merges
 from amiss.kernels.nearest import nearest
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.dendrogram import Dendrogram
-from amiss.methods.geometry import pairwise_squared, sums_by_label
 
 _MOST_ROWS = 20_000
 _MOST_ROWS_AS_LEAVES = 2000
@@ -50,7 +50,7 @@ class Hierarchical(Method):
                 require_count(name, getattr(self, name))
         self.leaves_, leaf_of = _leaves(block.values, np.random.default_rng(self.seed))
         weights = np.bincount(leaf_of)
-        self.children_, self.distances_ = merges(pairwise_squared(self.leaves_), weights, self.linkage)
+        self.children_, self.distances_ = merges(self.leaves_, weights, self.linkage)
         tree = Dendrogram(self.children_, self.distances_, weights)
         sizeable = tree.sizes >= (self.min_branch_size or max(3, _BRANCH_SHARE * len(block)))
         joined = tree.first_above(sizeable)
@@ -100,7 +100,7 @@ class Hierarchical(Method):
 
     def explain_block(self, block: Block) -> Explained:
         centres = self.branch_centers_[nearest(block.values, self.branch_centers_).centre]
-        return Explained((block.values - centres) ** 2, centres)
+        return Explained.by_distance(block, centres)
 
     def predict(self, X: Any) -> np.ndarray:
         rows = self.fitted_input(X).values

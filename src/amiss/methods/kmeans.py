@@ -78,9 +78,12 @@ class KMeans(Method):
         found = nearest_centres(self.device, block.values, self.cluster_centers_)
         return Scored(np.sqrt(found.squared), state, {"cluster": found.centre})
 
+    def score_in_pieces(self, block: Block) -> Scored:
+        """The kernel takes its own pieces, and a GPU pays only on many rows at once."""
+        return self.score_block(block, {})
+
     def explain_block(self, block: Block) -> Explained:
-        centres = self.cluster_centers_[self.predict(block)]
-        return Explained((block.values - centres) ** 2, centres)
+        return Explained.by_distance(block, self.cluster_centers_[self.predict(block)])
 
     def predict(self, X: Any) -> np.ndarray:
         return self.score_block(self.fitted_input(X), {}).extras["cluster"]

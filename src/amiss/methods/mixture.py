@@ -12,9 +12,8 @@ from amiss.errors import AmissError
 from amiss.methods.covariances import two_valued_floors
 from amiss.methods.trimming import best_fitting, central_rows
 from amiss.saveable import Saveable
-from amiss.threads import in_parallel, pieces
+from amiss.threads import in_parallel, row_pieces
 
-_VALUES_PER_PIECE = 1 << 17
 _ADDED_SHARE = 1e-3
 _ADDED_IF_SQUARE = 0.1
 
@@ -41,7 +40,7 @@ class Mixture(Saveable):
             totals = densities.sum(axis=0)
             misfit[at], shares[:, at] = -highest - np.log(totals), densities / totals
 
-        in_parallel(work, pieces(len(rows), max(256, _VALUES_PER_PIECE // features)))
+        in_parallel(work, row_pieces(len(rows), 2 * features))
         return misfit, shares
 
 

@@ -12,6 +12,7 @@ from amiss.neural.training import Trainer
 
 # Squares of this, and their sums, stay finite in float32.
 _LARGEST_INPUT = 1e12
+_ROWS_FOR_A_GPU = 1 << 18
 _SUSPECT_SHARE = 0.01
 
 
@@ -36,6 +37,10 @@ class NeuralMethod(Method):
     folds: int | None
     learning_rate: float | None
     device: str
+
+    @property
+    def rows_per_piece(self) -> int:
+        return max(super().rows_per_piece, _ROWS_FOR_A_GPU * (self.device == "gpu"))
 
     def _learn_inputs(self, block: Block) -> np.ndarray:
         self.mean_ = columnwise.means(block.values)

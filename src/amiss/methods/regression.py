@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,14 +11,13 @@ from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.covariances import require_narrow, two_valued_floors
 from amiss.methods.ridge import regress
 from amiss.methods.trimming import best_fitting, central_rows
-from amiss.threads import in_parallel, pieces
+from amiss.threads import in_parallel, row_pieces
 
 _MOST_ROWS = 20_000
 _MOST_PRODUCTS = 300
 _MOST_COLUMNS_SCREENED = 300
 _ROWS_FOR_SCREENING = 1000
 _ROWS_PER_PRODUCT = 5
-_VALUES_PER_PIECE = 1 << 17
 
 
 class QuadraticRegression(Method):
@@ -101,17 +99,16 @@ class QuadraticRegression(Method):
         self.residual_scales_ = np.sqrt(np.maximum(variances, self.variance_floors_))
 
     def _residuals(self, rows: np.ndarray) -> np.ndarray:
-        return (self._terms(rows).T @ self.weights_ - self.offsets_) / self.residual_scales_
+        def work(at: slice) -> np.ndarray:
+            return (self._terms(rows[at]).T @ self.weights_ - self.offsets_) / self.residual_scales_
 
-    def _in_pieces(self, work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
-        parts = pieces(len(rows), max(128, _VALUES_PER_PIECE // len(self.weights_)))
-        return np.concatenate(in_parallel(lambda at: work(rows[at]), parts))
+        return np.concatenate(in_parallel(work, row_pieces(len(rows), 2 * len(self.weights_))))
 
     def score_block(self, block: Block, state: State) -> Scored:
-        return Scored(self._in_pieces(lambda rows: np.linalg.norm(self._residuals(rows), axis=1), block.values), state)
+        return Scored(np.linalg.norm(self._residuals(block.values), axis=1), state)
 
     def explain_block(self, block: Block) -> Explained:
-        residuals = self._in_pieces(self._residuals, block.values)
+        residuals = self._residuals(block.values)
         return Explained(residuals**2, block.values - residuals * self.residual_scales_)
 
     def describe(self) -> dict[str, Any]:

@@ -3,11 +3,11 @@ from typing import Any, Self
 import numpy as np
 
 from amiss.block import Block
+from amiss.columnwise import sums_by_label
 from amiss.errors import AmissError, require_count, require_number
 from amiss.folds import sample_of
 from amiss.kernels.nearest import nearest
 from amiss.methods.contract import Explained, Method, Scored, State
-from amiss.methods.geometry import sums_by_label
 from amiss.methods.trimming import best_fitting, off_centre
 
 _MOST_ROWS = 20_000
@@ -109,8 +109,7 @@ class SOM(Method):
         return Scored(np.sqrt(found.squared), state, {"cluster": found.centre})
 
     def explain_block(self, block: Block) -> Explained:
-        units = self.cluster_centers_[self.predict(block)]
-        return Explained((block.values - units) ** 2, units)
+        return Explained.by_distance(block, self.cluster_centers_[self.predict(block)])
 
     def predict(self, X: Any) -> np.ndarray:
         return nearest(self.fitted_input(X).values, self.cluster_centers_).centre

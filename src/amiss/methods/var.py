@@ -14,6 +14,7 @@ from amiss.methods.history import History
 
 _HIGHEST_ORDER_TRIED = 12
 _MOST_INPUTS_TRIED = 600
+_ROWS_PER_INPUT = 3
 _MOST_ROWS = 30_000
 _LEAST_RIDGE = 1e-3
 
@@ -64,7 +65,8 @@ class VAR(Method):
         return lagged_moments(values, rows, ages[rows], order, self.mean_) / np.outer(scales, scales)
 
     def _best_order(self, values: np.ndarray, ages: np.ndarray, floors: np.ndarray) -> int:
-        highest = min(_HIGHEST_ORDER_TRIED, _MOST_INPUTS_TRIED // len(floors), int(np.median(ages)) // 5)
+        inputs = min(_MOST_INPUTS_TRIED, len(values) // _ROWS_PER_INPUT)
+        highest = min(_HIGHEST_ORDER_TRIED, inputs // len(floors), int(np.median(ages)) // 5)
         if highest < 2:
             return 1
         rows = self._rows_with_history(ages, highest)

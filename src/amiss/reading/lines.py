@@ -105,9 +105,8 @@ class LineParser:
             self._has_begun = bool(self._layout and not self._layout.header)
             if not self._layout:
                 first_lines.refuse_other_header(line, self._learned)
-                problems += [Problem("This is not a row of the model's columns.", number)] * first_lines.has_values(
-                    line
-                )
+                if first_lines.has_values(line):
+                    problems.append(Problem("This is not a row of the model's columns.", number))
         if not self._has_begun and number > _MOST_LINES_BEFORE_DATA:
             raise AmissError(f"No line has the model's columns, {quoted(self._learned.needed)}. Check the stream.")
 

@@ -16,10 +16,11 @@ from amiss.explaining.views.gathering import MOST_FINDINGS, ScanView
 from amiss.report import phrases
 from amiss.report.charts.chart import Chart
 from amiss.report.charts.drift import drift_charts
-from amiss.report.charts.evaluation import best_first, evaluation_charts
+from amiss.report.charts.evaluation import evaluation_charts
 from amiss.report.charts.scan import scan_charts
-from amiss.report.drift_text import drift_verdict
-from amiss.report.text import Summary, counted, percent, printable, short
+from amiss.report.text.drift import drift_verdict
+from amiss.report.text.evaluation import best_first
+from amiss.report.words import Summary, counted, percent, printable, short
 from amiss.storage.atomic import replacing
 from amiss.version import __version__
 

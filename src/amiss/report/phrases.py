@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from amiss.explaining.summary import NOTHING_UNUSUAL
-from amiss.report.text import Summary, counted, short
+from amiss.report.words import Summary, counted, short
 
 _CLEARLY_MORE = 5
 _KINDS = {"outage": "Outage", "stuck": "Stuck sensor", "new group": "Not in the model"}

@@ -42,7 +42,8 @@ class Scan:
         count = len(self.recording)
         self.scores, self.p_values, self.unjudged = np.zeros(count), np.ones(count), np.zeros(count, bool)
         with progress.task("Scoring", count) as advance:
-            in_parallel(lambda stretch: self._score(stretch, advance), self.stretches)
+            size = count * len(self.recording.columns) / max(len(self.stretches), 1)
+            in_parallel(lambda stretch: self._score(stretch, advance), self.stretches, size)
         for stretch in self.stretches:
             if stretch.unknown:
                 self.scores[stretch.rows], self.p_values[stretch.rows] = UNKNOWN_GROUP_SCORE, SMALLEST_P

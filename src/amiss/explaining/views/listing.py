@@ -41,9 +41,7 @@ def listed_rows(scan: Scan, keep: np.ndarray, to_beat: dict[str, Any] | None) ->
     for row, values in zip(ranked.tolist(), content, strict=True):
         firsts.setdefault(values.tobytes(), row)
     rows = np.array(sorted(list(firsts.values())[:most]), np.intp)
-    found = attribute(scan, rows)
-    # As in the reasons: a category that is what was expected explains nothing.
-    found.contributions[(found.observed == found.expected) & [column.levels is not None for column in columns]] = 0
+    found = attribute(scan, rows).telling(columns)
     shares, shown = found.shares, _columns_shown(found.shares)
     cells = {j: _cells(scan, rows, found, shares[:, j], j) for j in np.unique(shown).tolist()}
     return [

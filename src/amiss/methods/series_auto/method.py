@@ -16,7 +16,7 @@ from amiss.methods.series_auto.forecast import Forecast
 from amiss.methods.series_auto.habits import Habits
 from amiss.methods.series_auto.limits import blends_and_scores, learn_limits
 from amiss.methods.series_auto.steadying import Steadying
-from amiss.threads import pieces
+from amiss.threads import in_parallel, pieces
 
 _MEMORY = 250
 _FITTED_VALUES, _FITTED_ROWS = 2_500_000, (10_000, 30_000)
@@ -64,10 +64,13 @@ class SeriesAuto(Method):
     def _learn_limits(self, block: Block) -> np.ndarray:
         """From forward folds; or without a reference, from the fitted rows, which are the ones to be judged."""
         self.limits_ = np.zeros((3, MEASURES + 1))  # measuring needs none yet
-        normal = []
-        for past, future in forward_folds(len(block)) if block.known_normal and len(block) > 3 else []:
-            rows, lead_in = with_lead_in(future, _MEMORY)
-            normal.append(self.for_refit(past.stop).fit(block[past])._measures(block[rows], {})[0][lead_in:])
+
+        def held_out(fold: tuple[slice, slice]) -> np.ndarray:
+            past, (rows, lead_in) = fold[0], with_lead_in(fold[1], _MEMORY)
+            return self.for_refit(past.stop).fit(block[past])._measures(block[rows], {})[0][lead_in:]
+
+        folds = forward_folds(len(block)) if block.known_normal and len(block) > 3 else []
+        normal = in_parallel(held_out, folds, block.values.size)
         measures = np.concatenate(normal) if normal else self._measures(block, {})[0]
         return learn_limits(measures, self.steadying_.numbers, known_normal=block.known_normal)
 

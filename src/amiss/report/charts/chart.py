@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError, require_choice
-from amiss.report.text import printable, short
+from amiss.report.words import printable, short
 
 Spec = dict[str, Any]
 

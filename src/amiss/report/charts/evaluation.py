@@ -4,14 +4,9 @@ from itertools import cycle
 from typing import Any
 
 from amiss.report.charts.chart import DISTINCT, MUTED, ORANGE, Chart, Spec, label, spec, trace
+from amiss.report.text.evaluation import best_first
 
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
-
-
-def best_first(summary: dict[str, Any]) -> list[dict[str, Any]]:
-    """The results of the methods that could run."""
-    ran = (result for result in summary["methods"] if not result["problem"])
-    return sorted(ran, key=lambda result: -result["average_precision"])
 
 
 def evaluation_charts(summary: dict[str, Any]) -> dict[str, Chart]:

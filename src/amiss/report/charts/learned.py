@@ -20,7 +20,7 @@ from amiss.report.charts.chart import (
     trace,
 )
 from amiss.report.phrases import rounded
-from amiss.report.text import counted
+from amiss.report.words import counted
 from amiss.scoring.scorer import Scorer
 
 _MOST_BARS = 60

@@ -1,4 +1,6 @@
-from amiss.report.text import Summary, aligned, counted, page, percent, problem_lines, reading_lines, short
+from amiss.report.text.layout import aligned, page
+from amiss.report.text.reading import problem_lines, reading_lines
+from amiss.report.words import Summary, counted, percent, short
 
 _MOST_LABELS = 4
 
@@ -6,14 +8,19 @@ _MOST_LABELS = 4
 def evaluation_text(summary: Summary) -> str:
     """The methods are listed by average precision, best first."""
     results = summary["methods"]
-    ran = sorted((result for result in results if not result["problem"]), key=lambda r: -r["average_precision"])
     header = ["method", "ROC-AUC", "avg precision", "precision", "recall", "false alarms"]
     header += ["events caught", "delay (rows)"] * summary["series"] + ["seconds"]
     return page(
         [*reading_lines(summary), *problem_lines(summary), *_setting(summary)],
-        aligned(header, (_cells(result, summary["series"]) for result in ran)),
+        aligned(header, (_cells(result, summary["series"]) for result in best_first(summary))),
         [f"{result['method']} could not run: {result['problem']}" for result in results if result["problem"]],
     )
+
+
+def best_first(summary: Summary) -> list[Summary]:
+    """The results of the methods that could run."""
+    ran = (result for result in summary["methods"] if not result["problem"])
+    return sorted(ran, key=lambda result: -result["average_precision"])
 
 
 def _setting(summary: Summary) -> list[str]:

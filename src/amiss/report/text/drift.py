@@ -1,4 +1,6 @@
-from amiss.report.text import Summary, aligned, page, problem_lines, reading_lines, short
+from amiss.report.text.layout import aligned, page
+from amiss.report.text.reading import problem_lines, reading_lines
+from amiss.report.words import Summary, short
 
 _MOST_COLUMNS = 10
 
