@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import amiss
+from amiss.explaining import tables
 from amiss.samples import ORDER_FAULTS, faulty_orders, normal_orders
 
 
@@ -77,3 +78,15 @@ def test_the_users_columns_may_have_any_names():
     assert found.top(1)["score_input"][0] == table[5, "score"]
     assert found.explain([5])["column"][0] == "a.*"
     assert found.contributions().columns == names
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
+def test_a_file_written_in_pieces_is_the_one_written_whole(suffix, monkeypatch, tmp_path):
+    found = amiss.scan(faulty_orders(), method="kmeans", by="express")
+    found.write(whole := tmp_path / f"whole.{suffix}")
+    monkeypatch.setattr(tables, "_ROWS_PER_WRITE", 300)
+    found.write(pieces := tmp_path / f"pieces.{suffix}")
+    read = {"csv": pl.read_csv, "parquet": pl.read_parquet, "jsonl": pl.read_ndjson}[suffix]
+    options = {} if suffix == "parquet" else {"infer_schema_length": None}
+    assert read(pieces, **options).equals(read(whole, **options))
+    assert read(pieces, **options)["reason"][1033].startswith("region nroth")

@@ -97,7 +97,7 @@ class Findings:
 
     def write(self, path: Path) -> None:
         """`rows`, and a `reason` for the flagged ones, as .csv, .parquet or .jsonl."""
-        write_tables(map(tables.row_table_with_reasons, self._blocks), path)
+        write_tables(tables.tables_to_write(self._blocks), path)
 
     def summary(
         self, top: int = 10, per_cluster: bool = False, write_to: Path | None = None, report_to: Path | None = None
@@ -148,7 +148,7 @@ class Findings:
 
         blocks = map(add, self._blocks)
         if write_to is not None:
-            write_tables(map(tables.row_table_with_reasons, blocks), write_to)
+            write_tables(tables.tables_to_write(blocks), write_to)
         for _ in blocks:
             pass
         self._events = self._events if log is None else log.table()

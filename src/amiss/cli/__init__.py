@@ -60,7 +60,9 @@ def run() -> int:
     # Work is already spread over the cores, so BLAS' own threads would only compete with it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # polars would keep what it has freed for over a second, which is a tenth of the peak memory of a scan.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:100,muzzy_decay_ms:0")
+    # A parent process that uses polars hands that setting down, so ours goes after whatever is there.
+    settings = filter(None, [os.environ.get("_RJEM_MALLOC_CONF"), "dirty_decay_ms:100,muzzy_decay_ms:0"])
+    os.environ["_RJEM_MALLOC_CONF"] = ",".join(settings)
     # Imports make many objects and no garbage. Searching them, then and at exit, takes a fifth of a short run.
     gc.set_threshold(200_000)
     status = main()

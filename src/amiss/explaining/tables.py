@@ -1,5 +1,6 @@
 """One block of a scan as the data frames that users get."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,14 @@ from amiss.explaining.wording import as_series, cell_phrases, level_names, writt
 from amiss.explaining.worst import pools
 from amiss.forks import require_working_polars
 from amiss.scoring.scan import Scan
+from amiss.threads import pieces
+
+_ROWS_PER_WRITE = 1 << 17
 
 
-def row_table(scan: Scan) -> pl.DataFrame:
-    recording = scan.recording
-    columns: dict[str, Any] = {"row": np.arange(scan.first_row, scan.first_row + len(recording))}
+def row_table(scan: Scan, at: slice = slice(None)) -> pl.DataFrame:
+    recording, (start, stop, _) = scan.recording, at.indices(len(scan.recording))
+    columns: dict[str, Any] = {"row": np.arange(scan.first_row + start, scan.first_row + stop)}
     if recording.table.lines is not None:
         columns["line"] = recording.table.lines
     if recording.time is not None:
@@ -29,14 +33,20 @@ def row_table(scan: Scan) -> pl.DataFrame:
         columns["warning"] = scan.warnings
     if recording.groups is not None:
         columns[_free_name(scan.schema.by or "", [*columns, "reason"])] = recording.groups
-    return pl.DataFrame(columns)
+    return pl.DataFrame({name: cells if name == "row" else cells[at] for name, cells in columns.items()})
 
 
-def row_table_with_reasons(scan: Scan) -> pl.DataFrame:
+def row_table_with_reasons(scan: Scan, at: slice = slice(None)) -> pl.DataFrame:
     """Only flagged rows get a reason."""
-    flagged = np.flatnonzero(scan.flags)
-    place = np.where(scan.flags, scan.flags.cumsum() - 1, len(flagged))
-    return row_table(scan).with_columns(reasons(scan, flagged).extend_constant(None, 1).gather(place))
+    flagged = np.flatnonzero(scan.flags[at])
+    place = np.full(len(scan.flags[at]), len(flagged), np.uint32)
+    place[flagged] = np.arange(len(flagged))
+    texts = reasons(scan, flagged + (at.start or 0))
+    return row_table(scan, at).with_columns(texts.extend_constant(None, 1).gather(place))
+
+
+def tables_to_write(scans: Iterable[Scan]) -> Iterator[pl.DataFrame]:
+    return (row_table_with_reasons(scan, at) for scan in scans for at in pieces(len(scan.scores), _ROWS_PER_WRITE))
 
 
 def top_table(scan: Scan, count: int, per_cluster: bool) -> pl.DataFrame:
