@@ -84,7 +84,7 @@ def line(row):
         pace = f"{row['rows'] / row['seconds']:,.0f} rows/s" if row["rows"] else ""
         return "| " + " | ".join([*cells, "", "", "", pace, ""]) + " |"
     ratio = f"{row['ratio']:.3g}×" if row["agrees"] else "results differ"
-    target = f"{row['target']:g}×" + ", missed" * (row["ratio"] < row["target"]) if row["target"] else ""
+    target = f"{row['target']:.3g}×" + ", missed" * (row["ratio"] < row["target"]) if row["target"] else ""
     return (
         "| "
         + " | ".join([*cells, row["peer"], f"{row['peer_seconds']:.3g}", f"{row['peer_mb']:.0f}", ratio, target])

@@ -1,6 +1,7 @@
 """Methods alone on 20 columns, beside PyOD's defaults, and at sizes that their slowest counterparts can still take."""
 
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 from sklearn.cluster import DBSCAN
@@ -22,14 +23,14 @@ def race(name, method, rows, peer, theirs):
 
 
 def races(size):
+    import_module("pyod.models.base")  # so that no peer is timed importing
     large, small = clustered(1e6 * size), clustered(2e4 * size)
-    for name, method, detector in [
-        ("pca", amiss.PCA(), "PCA"),
-        ("cblof", amiss.CBLOF(), "CBLOF"),
-        ("gmm", amiss.GaussianMixture(), "GMM"),
+    for name, method, detector, seeded in [
+        ("pca", amiss.PCA(), "PCA", {}),
+        ("cblof", amiss.CBLOF(), "CBLOF", {"random_state": 0}),
+        ("gmm", amiss.GaussianMixture(), "GMM", {}),
     ]:
-        pyod(name, detector, small)
-        yield race(name, method, large, f"PyOD {detector}, defaults", partial(pyod, name, detector))
+        yield race(name, method, large, f"PyOD {detector}, defaults", partial(pyod, name, detector, **seeded))
     for name, method in [
         ("hierarchical", amiss.Hierarchical(4)),
         ("dbscan", amiss.DBSCAN()),

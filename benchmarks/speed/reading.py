@@ -40,12 +40,12 @@ def races(size):
         table.write_csv(clean, datetime_format="%F %T")
         table.write_csv(commas, decimal_comma=True, **european)
         table.with_columns(grouped).write_csv(thousands, **european)
-        peers = {"polars.read_csv, clean file": partial(pl.read_csv, clean)}
         for name, path, most in (
             ("read a clean CSV", clean, 1.5),
             ("read a European CSV", commas, 3),
             ("read a European CSV with thousands separators", thousands, 3),
         ):
+            peers = {"polars.read_csv, clean file": partial(pl.read_csv, clean)}
             yield Race(name, partial(amiss.read, path), peers, 1 / most, same_numbers, rows=len(table))
 
     rows = table.head(max(1, len(table) // 5))

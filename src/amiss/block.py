@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from amiss.errors import AmissError
-from amiss.threads import in_parallel, pieces
+from amiss.threads import in_parallel, pieces, row_pieces
 
 
 class Kind(IntEnum):
@@ -41,7 +41,7 @@ class Block:
             return data
         try:
             values = np.asarray(data)
-            values = np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64)
+            values = _contiguous(np.atleast_1d(values), np.float32 if values.dtype == np.float32 else np.float64)
         except (TypeError, ValueError) as error:
             raise AmissError("A method alone takes only numbers. Use amiss.fit for other columns.") from error
         values = values[:, None] if values.ndim == 1 else values
@@ -71,3 +71,12 @@ class Block:
         """`starts`, with the first row among them when there is no state to go on from. Never write to it."""
         starts = np.zeros(len(self), bool) if self.starts is None else self.starts
         return starts if state or starts[0] else np.append(True, starts[1:])
+
+
+def _contiguous(values: np.ndarray, dtype: type) -> np.ndarray:
+    """An array from pandas lies by columns, and NumPy is slow to turn all of a large one at once."""
+    if values.flags.c_contiguous and values.dtype == dtype:
+        return values
+    rows: np.ndarray = np.empty(values.shape, dtype)
+    in_parallel(lambda at: np.copyto(rows[at], values[at], "unsafe"), row_pieces(len(rows), 1 + rows[:1].size))
+    return rows

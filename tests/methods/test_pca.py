@@ -54,3 +54,10 @@ def test_combined_sees_what_either_statistic_sees():
     assert flags["t2"].to_list() == [True, False]
     assert flags["q"][1]
     assert flags["combined"].all()
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32, np.float64, object])
+def test_an_array_that_lies_by_columns_gives_the_same_scores(dtype):
+    rows = np.random.default_rng(0).integers(100, size=(70_000, 5)).astype(dtype)
+    method = amiss.PCA().fit(rows.astype(np.float64))
+    assert_allclose(method.anomaly_score(np.asfortranarray(rows)), method.anomaly_score(rows.astype(np.float64)))

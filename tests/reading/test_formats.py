@@ -178,3 +178,11 @@ def test_a_folder_or_a_pattern_is_several_recordings(tmp_path, saved):
 def test_one_recording_settles_the_date_order_of_another(saved):
     paths = [saved("t,v\n01/02/2021,1\n", "a.csv"), saved("t,v\n01/13/2021,1\n", "b.csv")]
     assert amiss.read(paths)["t"].to_list() == [date(2021, 1, 2), date(2021, 1, 13)]
+
+
+@pytest.mark.parametrize("storage", ["python", "pyarrow"])
+@pytest.mark.parametrize("gap", [np.nan, pd.NA])
+def test_pandas_text_reads_the_same_however_it_is_stored(storage, gap):
+    texts = pd.Series(["north", None, "süd"], dtype=pd.StringDtype(storage, gap))
+    frame = pd.concat([texts, texts[1:]], ignore_index=True).to_frame("region")
+    assert amiss.read(frame)["region"].to_list() == ["north", None, "süd", None, "süd"]

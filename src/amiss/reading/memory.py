@@ -109,6 +109,8 @@ def _from_pandas_column(name: str, column: Any) -> pl.Series:
         if not hasattr(zone, "key"):  # a fixed offset, which polars reads best as text
             return column_of(name, [None if time != time else time.isoformat() for time in column])
         return _from_values(name, column.dt.tz_convert(None).to_numpy()).dt.convert_time_zone(zone.key)
+    if column.dtype.name in ("str", "string") and column.dtype.storage == "pyarrow":
+        return pl.Series(name, column.array.__arrow_array__())
     values = column.to_numpy(dtype=object, na_value=None).tolist()
     if column.dtype.name in ("str", "string"):
         return pl.Series(name, values, pl.String)
