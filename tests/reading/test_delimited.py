@@ -152,3 +152,15 @@ def test_an_open_file():
 def test_refusals(content, message, table_of):
     with pytest.raises(amiss.AmissError, match=message):
         table_of(content)
+
+
+@pytest.mark.parametrize("header", ["", "read at,flow,shift,line\n", "at,flow,shift,line\n"])
+@pytest.mark.parametrize("first", ["2026-01-05 00:{:02}:00", "pump no{}"])
+@pytest.mark.parametrize("broken", [False, True])
+def test_a_space_in_every_line_does_not_make_it_the_separator(header, first, broken, tmp_path):
+    shifts = ['"late\nnight"' if broken else "late", *["day"] * 39]
+    path = tmp_path / "log.csv"
+    path.write_text(header + "".join(f"{first.format(i)},{i}.5,{shift},P\n" for i, shift in enumerate(shifts)))
+    frame = amiss.read(path)
+    assert frame.shape == (40, 4)
+    assert frame[:, 1].to_list() == [i + 0.5 for i in range(40)]

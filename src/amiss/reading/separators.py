@@ -25,7 +25,7 @@ def find_separator(first_lines: list[str]) -> str:
     if are_numbers and any(map(_is_one_cell, lines)):
         return NO_SEPARATOR
     if possible:
-        is_spaced = len(_of_usual_width(lines, " ")) >= len(fitting[","]) and _words(body, " ") < _words(body, ",")
+        is_spaced = len(_of_usual_width(lines, " ")) >= len(fitting[","]) and _spaces_read_better(body)
         return " " if is_spaced else ","
     return " " if _is_spaced(body) else NO_SEPARATOR
 
@@ -52,9 +52,18 @@ def _is_one_cell(line: str) -> bool:
     return "," not in line and (len(line.split()) == 1 or kind_of(line) != NUMBER)
 
 
-def _words(lines: list[str], separator: str) -> int:
-    """How many cells are neither numbers nor times. A wrong separator makes many."""
-    return sum(kind_of(cell) == WORD for line in lines for cell in split_line(line[:_LONGEST_LOOK], separator))
+def _spaces_read_better(lines: list[str]) -> bool:
+    """A wrong separator turns numbers and times into words: many short ones, or a few that swallow whole rows."""
+    by_spaces, by_commas = (_words(lines, separator) for separator in " ,")
+    return len(by_spaces) < len(by_commas) and _letters_and_digits(by_spaces) < _letters_and_digits(by_commas)
+
+
+def _words(lines: list[str], separator: str) -> list[str]:
+    return [cell for line in lines for cell in split_line(line[:_LONGEST_LOOK], separator) if kind_of(cell) == WORD]
+
+
+def _letters_and_digits(words: list[str]) -> int:
+    return sum(map(str.isalnum, "".join(words)))
 
 
 def _is_spaced(body: list[str]) -> bool:
