@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amiss import columnwise
-from amiss.folds import sample_rows
+from amiss.folds import sample_of
 from amiss.kernels.compiling import read_only
 from amiss.kernels.lloyd import LloydStep, spread_out
 from amiss.kernels.nearest import nearest
@@ -61,7 +61,7 @@ def _starts(rows: np.ndarray, k: int, init: str, trials: int, rng: np.random.Gen
         clusters = (labels + k * np.arange(trials)[:, None]).ravel()
         sums = np.stack([np.bincount(clusters, np.tile(column, trials)) for column in rows.T], axis=1)
         return (sums / np.bincount(clusters)[:, None]).reshape(trials, k, -1)
-    sample = read_only(rows[sample_rows(count, max(_SEEDING_ROWS, 20 * k), rng)].astype(np.float64))
+    sample = read_only(sample_of(rows, max(_SEEDING_ROWS, 20 * k), rng).astype(np.float64))
     return sample[spread_out(sample, rng.random((trials, k, 2 + int(np.log(k)))))]
 
 

@@ -45,6 +45,7 @@ def _factor(columns: np.ndarray) -> np.ndarray:
 def normal_scores(columns: np.ndarray, categories: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """The ranks of columns × rows as Gaussian values, split into what rows × `categories` explain and the rest."""
     quantiles = np.broadcast_to(normal_quantiles(len(categories)).astype(np.float32), columns.shape)
+    # Only 32 bits of a value decide its rank, so none may go on a large offset, such as that of a timestamp.
     scores = _in_order_of(columns - np.sort(columns[:, :9])[:, [min(len(categories), 9) // 2]], quantiles, rng)
     if not categories.size:
         return np.zeros_like(scores), scores

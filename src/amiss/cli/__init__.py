@@ -59,7 +59,7 @@ def run() -> int:
     """The `amiss` program: `main`, in a process that is ours to set up."""
     # Work is already spread over the cores, so BLAS' own threads would only compete with it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # polars would keep what it has freed for over a second, which is a tenth of the peak memory of a scan.
+    # polars would keep what it has freed for over a second, which adds to the peak memory of a scan.
     # A parent process that uses polars hands that setting down, so ours goes after whatever is there.
     settings = filter(None, [os.environ.get("_RJEM_MALLOC_CONF"), "dirty_decay_ms:100,muzzy_decay_ms:0"])
     os.environ["_RJEM_MALLOC_CONF"] = ",".join(settings)

@@ -6,7 +6,7 @@ import numpy as np
 from amiss import columnwise
 from amiss.block import Block, Kind
 from amiss.errors import require_number
-from amiss.folds import sample_of, sample_rows, without_copies
+from amiss.folds import sample_of, without_copies
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.covariances import require_narrow, two_valued_floors
 from amiss.methods.ridge import regress
@@ -62,7 +62,7 @@ class QuadraticRegression(Method):
         if pairs.shape[1] > most:
             self.pairs_ = pairs[:, :0]
             self._solve(block)
-            merits = self._merits(block[sample_rows(len(rows), _ROWS_FOR_SCREENING, rng)])[*pairs]
+            merits = self._merits(sample_of(block, _ROWS_FOR_SCREENING, rng))[*pairs]
             pairs = pairs[:, np.sort(np.argsort(-merits, kind="stable")[:most])]
         self.pairs_ = pairs
         self._solve(block)
