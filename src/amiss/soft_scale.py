@@ -11,6 +11,8 @@ from amiss.threads import row_pieces
 _STEP = 1.5
 # An eighth of the middle half that is this many times as wide as the usual one spans a gap.
 _EMPTY = 12
+# Dividing by a smaller spread could overflow.
+_NO_SPREAD = 1e-100
 
 
 def medians_and_spreads(values: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,10 +24,10 @@ def medians_and_spreads(values: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarr
     empty = (eighths > _EMPTY * np.median(eighths, axis=1, keepdims=True)) & eighths.all(axis=1, keepdims=True)
     width = (eighths * ~empty).sum(axis=1)
     spread = width / 1.349
-    for j in np.flatnonzero((width == 0) | (kinds != Kind.NUMBER)):
+    for j in np.flatnonzero((width < _NO_SPREAD) | (kinds != Kind.NUMBER)):
         deviations = ordered[j][ordered[j] != median[j]] - median[j]
         spread[j] = np.abs(deviations).sum() / max(len(deviations), 1) / _STEP
-    return median, np.where(spread > 0, spread, 1 / _STEP)
+    return median, np.where(spread >= _NO_SPREAD, spread, 1 / _STEP)
 
 
 def scaled(values: np.ndarray, medians: np.ndarray, spreads: np.ndarray) -> np.ndarray:

@@ -105,6 +105,17 @@ def test_awkward_data_gives_finite_scores(path, shape):
         assert (shares >= 0).all()
 
 
+@pytest.mark.parametrize("tiny", [1e-310, 5e-324])
+def test_numbers_near_the_smallest_float_hide_nothing(path, tiny):
+    rows, faulty = with_fault(path)
+    lots = np.random.default_rng(0).random((len(rows), 2))
+    dust = np.c_[tiny * (lots[:, 0] < 0.3), np.where(lots[:, 1] < 0.8, tiny * (lots[:, 1] < 0.4), lots[:, 0])]
+    rows = np.c_[rows, dust]
+    found = amiss.scan(rows, reference=rows[:240], **options(path))
+    assert np.isfinite(found.rows["score"].to_numpy()).all()
+    assert found.rows["is_anomaly"][faulty].any()
+
+
 def test_units_and_offsets_leave_the_ranking_alone(path):
     def converted(rows):
         return rows * [1, 1e-13, 1e6, 0.3048, 1, 1] + [1e9, 0, 0, 0, -273.15, 0]

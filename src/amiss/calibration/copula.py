@@ -52,7 +52,7 @@ def normal_scores(columns: np.ndarray, categories: np.ndarray, rng: np.random.Ge
     categories = categories - categories.mean(axis=0)
     scatter = categories.T @ categories
     scatter[np.diag_indices_from(scatter)] *= 1 + 1e-6 + len(scatter) / len(categories)
-    scatter[np.diag_indices_from(scatter)] += scatter.diagonal() == 0
+    scatter[np.diag_indices_from(scatter)] += scatter.diagonal() < 1e-200
     explained = (np.linalg.solve(scatter, categories.T @ scores.T).T @ categories.T).astype(np.float32)
     return explained, scores - explained
 

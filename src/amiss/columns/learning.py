@@ -8,7 +8,7 @@ from amiss.block import Kind
 from amiss.columns import filling
 from amiss.columns.categories import count_entries, learn_category
 from amiss.columns.encoder import Encoder
-from amiss.columns.numbers import learn_number
+from amiss.columns.numbers import LARGEST_FEATURE, SMALLEST_SPREAD, learn_number
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Column
 from amiss.kernels.encoding import (
@@ -92,10 +92,12 @@ def _number(cells: np.ndarray, scale: str, known_normal: bool) -> _Learned:
     first, infinite, missing = cells.searchsorted([-np.finfo(float).max, np.inf, np.nan])
     finite = cells[first:infinite]
     code = learn_number(finite, scale, known_normal=known_normal)
-    numbers = (0.0, 1.0, code.median, 1e100) if scale == "none" else (code.centre, code.scale, code.median, 1e15)
+    numbers = (
+        (0.0, 1.0, code.median, 1e100) if scale == "none" else (code.centre, code.scale, code.median, LARGEST_FEATURE)
+    )
     if code.kind == Kind.CONSTANT and scale != "none":
         # A constant has no spread to measure a move by, so any move at all counts as one step.
-        numbers = (code.centre, max(np.spacing(abs(code.centre)), 1e-300), code.median, 1.0)
+        numbers = (code.centre, max(np.spacing(abs(code.centre)), SMALLEST_SPREAD), code.median, 1.0)
     seen = np.zeros(len(ODDITIES), np.intp)
     seen[NEGATIVE] = finite.searchsorted(code.least)
     seen[[MISSING, INFINITE]] = len(cells) - missing, missing - len(finite)

@@ -9,6 +9,9 @@ from amiss.block import Kind
 # A value is wild when the gap that parts it from the rest is this many times the rest's whole span.
 _WILD_GAP = 3
 _ROWS_FOR_A_BOUND = 100
+LARGEST_FEATURE = 1e15
+SMALLEST_SPREAD = 1e-300
+"""One over anything much smaller is infinite."""
 
 
 class NumberCode(NamedTuple):
@@ -41,6 +44,7 @@ def learn_number(ordered: np.ndarray, scale: str, *, known_normal: bool) -> Numb
     kind = Kind.SWITCH if two_valued else Kind.NUMBER
     centre, spread = _centre_and_spread(tame, scale)
     least = _least(ordered, known_normal)
+    spread = max(spread, SMALLEST_SPREAD)
     return NumberCode(kind, centre, spread, median, tame[0], tame[-1], len(ordered) - len(tame), lone, least)
 
 
@@ -82,7 +86,8 @@ def _centre_and_spread(ordered: np.ndarray, scale: str) -> tuple[float, float]:
     if scale == "min-max":
         return ordered[0], min(float(ordered[-1] / unit - ordered[0] / unit) * float(unit), np.finfo(float).max)
     low, median, high = (ordered[round(q * (len(ordered) - 1))] / unit for q in (0.25, 0.5, 0.75))
-    if scale == "robust" and high > low:
+    # A middle half that differs only by rounding dust, beside the other values, has no spread.
+    if scale == "robust" and high - low > 1 / LARGEST_FEATURE * (ordered[-1] / unit - ordered[0] / unit):
         return median * unit, (high - low) / 1.349 * unit
     deviations = ordered / unit
     deviations -= (mean := deviations.mean())
