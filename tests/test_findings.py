@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 
 import amiss
 from amiss.explaining import tables
+from amiss.explaining.attribution import Attribution
 from amiss.samples import ORDER_FAULTS, faulty_orders, normal_orders
 
 
@@ -90,3 +91,11 @@ def test_a_file_written_in_pieces_is_the_one_written_whole(suffix, monkeypatch, 
     options = {} if suffix == "parquet" else {"infer_schema_length": None}
     assert read(pieces, **options).equals(read(whole, **options))
     assert read(pieces, **options)["reason"][1033].startswith("region nroth")
+
+
+def test_shares_that_differ_only_by_rounding_noise_keep_the_order_of_the_columns():
+    noise = 1 + 1e-7 * np.random.default_rng(0).normal(size=(50, 5))
+    parts = np.array([1e-13, 3, 2e-13, 3, 1]) * noise
+    shares = Attribution(parts, parts, parts, np.zeros(parts.shape, np.int8)).shares
+    assert (np.argsort(-shares, kind="stable") == [1, 3, 4, 0, 2]).all()
+    np.testing.assert_allclose(shares, parts / parts.sum(axis=1, keepdims=True), atol=1e-4)

@@ -41,7 +41,7 @@ def without_copies(values: np.ndarray, popular_share: float = 0.05) -> np.ndarra
     few values that chance explains them, and where one row is far commoner than the rest:
     its copies may amount to `popular_share` of the distinct rows.
     """
-    keys = _row_keys(values)
+    keys = row_keys(values)
     if np.diff(np.sort(keys)).all():
         return np.arange(len(values))
     first, row_kind = _kinds(keys)
@@ -59,7 +59,7 @@ def without_copies(values: np.ndarray, popular_share: float = 0.05) -> np.ndarra
 
 def distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first row of each kind, rising, and every row's kind."""
-    return _kinds(_row_keys(values))
+    return _kinds(row_keys(values))
 
 
 def _kinds(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +68,8 @@ def _kinds(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first[order], order.argsort()[row_kind]
 
 
-def _row_keys(values: np.ndarray) -> np.ndarray:
+def row_keys(values: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row."""
     keys = np.empty(len(values), np.uint64)
     for at in row_pieces(*values.shape):
         bits = np.add(values[at], 0.0, dtype=np.float64).view(np.uint64)  # adding 0 turns −0 into 0

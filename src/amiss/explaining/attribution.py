@@ -14,6 +14,8 @@ from amiss.scoring.tail import history_grid
 from amiss.threads import in_parallel, pieces
 
 _CELLS_PER_PIECE = 1 << 21
+# Scores are computed in single precision: a smaller share is noise, and so is a finer difference between two.
+_NOISE, _STEPS = 1e-7, 1 << 14
 
 
 class Attribution(NamedTuple):
@@ -27,13 +29,20 @@ class Attribution(NamedTuple):
 
     @property
     def shares(self) -> np.ndarray:
-        totals = self.contributions.sum(axis=1, keepdims=True)
-        return np.divide(self.contributions, totals, out=np.zeros_like(self.contributions), where=totals > 0)
+        """Each column's part of its row. Parts that differ only by rounding noise are equal, so their order holds."""
+        shares = _over_total(self.contributions)
+        fractions, exponents = np.frexp(np.where(shares > _NOISE, shares, 0))
+        return _over_total(np.ldexp(np.round(fractions * _STEPS) / _STEPS, exponents))
 
     def telling(self, columns: list[Column]) -> "Attribution":
         """Without the categories that are what was expected, since they explain nothing."""
         as_expected = (self.observed == self.expected) & [column.levels is not None for column in columns]
         return self._replace(contributions=np.where(as_expected & (self.surprises == 0), 0, self.contributions))
+
+
+def _over_total(parts: np.ndarray) -> np.ndarray:
+    totals = parts.sum(axis=1, keepdims=True)
+    return np.divide(parts, totals, out=np.zeros_like(parts), where=totals > 0)
 
 
 def attributable_pieces(scan: Scan, rows: int) -> list[slice]:

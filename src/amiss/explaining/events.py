@@ -49,6 +49,12 @@ class EventLog:
         return pl.concat([*self._ended, self._open], how="diagonal").sort("start_row")
 
 
+def worst_events(events: pl.DataFrame, count: int) -> pl.DataFrame:
+    """The one order in which every output lists and numbers them."""
+    order = events.sort("p_value", "peak_score", "flagged", "start_row", descending=[False, True, True, False])
+    return order.head(min(count, len(events)))
+
+
 def event_table(events: list[Event], scan: Scan, scorers: Mapping[str, Scorer | None]) -> pl.DataFrame:
     """`scan` is any block of the series. `p_value` is the peak's."""
     table = pl.DataFrame({name: [getattr(event, name) for event in events] for name in _FIELDS}, _FIELDS)

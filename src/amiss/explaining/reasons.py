@@ -38,7 +38,7 @@ def leading_columns(shares: np.ndarray) -> np.ndarray:
 
 
 def sentences(scan: Scan, rows: np.ndarray, found: Attribution) -> np.ndarray:
-    owners, leading = scan.stretch_of[rows], leading_columns(found.telling(scan.schema.features).contributions)
+    owners, leading = scan.stretch_of[rows], leading_columns(found.telling(scan.schema.features).shares)
     places = np.full(leading.shape, "", object)
     for j in np.unique(leading[leading >= 0]).tolist():
         at, ranks = np.nonzero(leading == j)

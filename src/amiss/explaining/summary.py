@@ -7,6 +7,7 @@ import polars as pl
 
 from amiss.calibration.verdict import beyond_chance, lasts_beyond_chance
 from amiss.columns.schema import Schema
+from amiss.explaining.events import worst_events
 from amiss.explaining.learned import describe_method
 from amiss.explaining.reading import describe_reading, merged_reading, plain_time
 from amiss.explaining.timing import time_problems
@@ -77,11 +78,7 @@ class Summariser:
             "findings": self._findings,
         }
         if events is not None:
-            worst = (
-                events.sort("p_value", "peak_score", "flagged", descending=[False, True, True])
-                .head(self.top)
-                .to_dicts()
-            )
+            worst = worst_events(events, self.top).to_dicts()
             summary["event_count"] = len(events)
             summary["events"] = [{key: plain_time(value) for key, value in event.items()} for event in worst]
         return summary

@@ -75,6 +75,8 @@ def explanation_table(scan: Scan, distinct: np.ndarray) -> pl.DataFrame:
         cells = (found.observed[:, j], found.expected[:, j])
         observed, expected = (pl.Series(values, nan_to_null=True) for values in cells)
         as_written = None
+        if column.levels is None and cell_type == pl.String:
+            expected = expected.round_sig_figs(12)  # text would show the rounding noise
         if column.levels is not None:
             observed = scan.recording.written(column.name, distinct)
             expected, as_written = as_series(level_names(column, cells[1])), written_texts(observed)

@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError
+from amiss.explaining.attribution import attributable_pieces
 from amiss.explaining.reading import plain_time
 from amiss.explaining.reasons import reasons
+from amiss.folds import row_keys
 from amiss.scoring.scan import Scan
 
 Summary = dict[str, Any]
@@ -34,27 +36,26 @@ def findings(scan: Scan, top: int, per_cluster: bool) -> list[dict[str, Any]]:
 
 def _distinct_top(scan: Scan, pool: np.ndarray, top: int) -> dict[int, int]:
     """The worst rows, each with the number of rows identical to it."""
-    copies: dict[int, int] = {}
-    waiting = np.zeros(0, np.intp)
-    while len(copies) < top and (len(waiting) or len(pool)):
-        if not len(waiting):
-            # Identical rows have one p-value, so they are all among these or all not.
-            p_values, count = scan.p_values[pool], min(_RANKED_PER_FINDING * top, len(pool))
-            taken = p_values <= np.partition(p_values, count - 1)[count - 1]
-            waiting, pool = scan.ranked(len(pool), pool[taken]), pool[~taken]
-        same = np.zeros(1, np.intp) if scan.schema.series else _same_as_first(scan, waiting)
-        copies[int(waiting[0])] = len(same)
-        waiting = np.delete(waiting, same)
-    return copies
+    if scan.schema.series or not top:
+        return dict.fromkeys(scan.ranked(top, pool).tolist(), 1)
+    count = top
+    while True:
+        rows = scan.ranked(count := _RANKED_PER_FINDING * count, pool)
+        # Identical rows score alike, so only copies of the last can have been cut off.
+        alike = pool[np.isclose(scan.scores[pool], scan.scores[rows[-1]], rtol=1e-6, atol=0)]
+        rows = np.r_[rows, np.setdiff1d(alike, rows, assume_unique=True)]
+        _, firsts, copies = np.unique(_row_keys(scan, rows), return_index=True, return_counts=True)
+        if len(firsts) >= top or count >= len(pool):
+            kept = firsts.argsort()[:top]
+            return dict(zip(rows[firsts[kept]].tolist(), copies[kept].tolist(), strict=True))
 
 
-def _same_as_first(scan: Scan, rows: np.ndarray) -> np.ndarray:
-    scores, owners = scan.scores[rows], scan.stretch_of[rows]
-    same = np.flatnonzero((np.abs(scores - scores[0]) <= 1e-6 * abs(scores[0])) & (owners == owners[0]))
-    for column in scan.recording.columns if len(same) > 1 else ():
-        cells = column[rows[same]]
-        same = same[(cells == cells[0]) | (np.isnan(cells) & np.isnan(cells[0]))]
-    return same
+def _row_keys(scan: Scan, rows: np.ndarray) -> np.ndarray:
+    keys, rising = np.empty(len(rows), np.uint64), rows.argsort()
+    for at in attributable_pieces(scan, len(rows)):
+        some = rows[rising[at]]
+        keys[rising[at]] = row_keys(np.c_[scan.recording.cells(some).T, scan.stretch_of[some]])
+    return keys
 
 
 def finding(scan: Scan, row: int) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from amiss.columns.schema import Schema
+from amiss.explaining.events import worst_events
 from amiss.explaining.views.close_ups import Signal, signals
 from amiss.explaining.views.listing import listed_rows, rows_listed, worst_first
 from amiss.explaining.views.relationships import parting
@@ -53,7 +54,7 @@ class ScanView:
         self.listed = rows[:most] + [row for row in rows[most:] if row["row"] in found]
 
     def _add_events(self, scan: Scan, heights: np.ndarray, events: pl.DataFrame) -> None:
-        worst = events.sort("p_value", "peak_score", descending=[False, True]).head(_MOST_EVENTS)
+        worst = worst_events(events, _MOST_EVENTS)
         self.events = worst.with_columns(on_the_clock(worst[name]) for name in ("start", "end"))
         self._heat.append(heat_points(scan, heights))
         self._close_ups = {event["start_row"]: self._close_ups.get(event["start_row"], {}) for event in self.shown}

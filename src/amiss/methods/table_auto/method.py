@@ -63,7 +63,8 @@ class TableAuto(Method):
 
     def explain_block(self, block: Block) -> Explained:
         core, guard = _parts(block.values, self._arrays)
-        plain = scaled(block.values, self.medians_, self.spreads_)
+        # In single precision, a matrix product would round differently with other rows beside these.
+        plain = scaled(block.values, self.medians_, self.spreads_).astype(np.float64)
         shares, expected = np.zeros(plain.shape), np.zeros(plain.shape)
         guarded = guard > core
         shares[guarded], expected[guarded] = self.guard_.account(plain[guarded], block.sources)

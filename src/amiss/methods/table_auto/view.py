@@ -1,7 +1,6 @@
 """One way to measure how far a row is from the normal ones."""
 
 from dataclasses import dataclass
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -52,7 +51,7 @@ class TableView(Saveable):
     def account(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each feature's share of the squared distance, and the normal row that it is measured from."""
         mapped = times(rows, self.matrix)
-        anchors = reduce(np.add, (bag[nearest(mapped, bag).centre] for bag in self.centres)) / len(self.centres)
+        anchors = sum(bag[nearest(mapped, bag).centre].astype(np.float64) for bag in self.centres) / len(self.centres)
         inverse = 1 / self.matrix if len(self.matrix) == 1 else np.linalg.inv(self.matrix)
         expected = times(anchors, inverse)
         slopes = times(mapped - anchors, self.matrix if len(self.matrix) == 1 else self.matrix.T)
