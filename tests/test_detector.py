@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import amiss
 from amiss.samples import ORDER_FAULTS, faulty_orders, normal_orders
 from tests.methods.registered import related_columns
+from tests.scoring.test_series import changed, machines
 
 
 @pytest.mark.parametrize("method", ["auto", "kmeans", "pca"])
@@ -39,3 +40,11 @@ def test_in_a_pipeline_and_a_grid_search():
     ).fit(rows, labels)
     assert search.best_params_ == {"detector__method__statistic": "q"}
     assert search.best_score_ > 0.99
+
+
+def test_a_frame_of_several_machines():
+    normal, today = machines(0, "PQ"), changed(machines(3, "PQ"), "b", slice(600, 700), 9 + np.arange(100) % 5)
+    detector = amiss.Detector().fit(normal.to_pandas())
+    flagged = detector.predict(today.to_pandas()) == -1
+    assert_array_equal(flagged, amiss.scan(today, reference=normal).rows["is_anomaly"])
+    assert flagged[600:700].mean() > 0.9 > 0.05 > flagged[:600].mean()

@@ -15,6 +15,7 @@ class Detector(OutlierMixin, BaseEstimator):
 
     The signs are scikit-learn's: `predict` gives −1 for an anomaly and 1 otherwise, `score_samples` is
     lower for more unusual rows, and `decision_function` is negative for an anomaly. `model_` is the `Model`.
+    Each machine of a fleet scores on a scale of its own, so there `score_samples` is the logarithm of the p-value.
     """
 
     def __init__(
@@ -24,6 +25,7 @@ class Detector(OutlierMixin, BaseEstimator):
         *,
         parameters: Mapping[str, Any] | None = None,
         time: str | bool = "auto",
+        by: str | None = None,
         columns: Sequence[str] | None = None,
         ignore: Sequence[str] | None = None,
         ordinal: Mapping[str, Sequence[Any]] | None = None,
@@ -38,6 +40,7 @@ class Detector(OutlierMixin, BaseEstimator):
         self.false_alarm_rate = false_alarm_rate
         self.parameters = parameters
         self.time = time
+        self.by = by
         self.columns = columns
         self.ignore = ignore
         self.ordinal = ordinal
@@ -50,13 +53,18 @@ class Detector(OutlierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.model_ = fit(self._checked(X, fitting=True), **self.get_params(deep=False))
-        (scorer,) = filter(None, self.model_.scorers.values())
-        self.offset_ = -scorer.limit(self.model_.false_alarm_rate)
+        rate = self.model_.false_alarm_rate
+        if self.model_.schema.by is None:
+            (scorer,) = filter(None, self.model_.scorers.values())
+            self.offset_ = -scorer.limit(rate)
+        else:
+            self.offset_ = np.nextafter(np.log(rate), 0)
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return -self.model_.scan(self._checked(X, fitting=False)).rows["score"].to_numpy()
+        rows = self.model_.scan(self._checked(X, fitting=False)).rows
+        return -rows["score"].to_numpy() if self.model_.schema.by is None else np.log(rows["p_value"].to_numpy())
 
     def decision_function(self, X: Any) -> np.ndarray:
         return self.score_samples(X) - self.offset_
