@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from amiss.explaining.reading import describe_reading, merged_reading
 from amiss.explaining.shifts import Shift, Tally, shifts
 from amiss.report.text.drift import drift_text
 from amiss.scoring.scan import Scan
+from amiss.storage.outputs import check_outputs
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -42,6 +44,7 @@ class Drift:
     _summary: dict[str, Any]
     commands: list[str] = field(default_factory=list)
     """The command lines that repeat it."""
+    _inputs: tuple[Path, ...] = ()
 
     @property
     def changes(self) -> pl.DataFrame:
@@ -63,6 +66,7 @@ class Drift:
     def report(self, path: str | os.PathLike[str]) -> None:
         from amiss.report.page import drift_page, write_page
 
+        check_outputs([path], self._inputs)
         write_page(drift_page(self._summary, self.commands), path)
 
     def __repr__(self) -> str:

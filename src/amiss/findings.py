@@ -13,6 +13,7 @@ from amiss.explaining.summary import Summariser, Totals
 from amiss.explaining.views.gathering import ScanView
 from amiss.report.text.scan import scan_text
 from amiss.scoring.scan import Scan
+from amiss.storage.outputs import check_outputs
 from amiss.storage.tables import write_tables
 
 if TYPE_CHECKING:
@@ -30,11 +31,11 @@ class Findings:
     An input too large for memory is read again, a block at a time, for each thing that is asked.
     """
 
-    def __init__(self, model: "Model", blocks: Iterable[Scan], asked: Mapping[str, Any]) -> None:
+    def __init__(self, model: "Model", blocks: Iterable[Scan], asked: Mapping[str, Any], inputs: Iterable[Any]) -> None:
         self.model = model
         self.asked = dict(asked)
         """The options of this scan that the model does not hold; a report says how to repeat it."""
-        self._blocks = blocks
+        self._blocks, self._inputs = blocks, inputs
         self._events: pl.DataFrame | None = None
 
     @cached_property
@@ -67,6 +68,7 @@ class Findings:
         require_count("The number of findings", n, least=0)
         worst = _joined(tables.top_table(scan, n, per_cluster) for scan in self._blocks)
         worst = worst.sort("p_value", "score", descending=[False, True], maintain_order=True)
+        n = min(n, len(worst))
         if not per_cluster:
             return worst.head(n)
         return worst.filter(pl.int_range(pl.len()).over("cluster") < n).sort("cluster", maintain_order=True)
@@ -97,12 +99,14 @@ class Findings:
 
     def write(self, path: Path) -> None:
         """`rows`, and a `reason` for the flagged ones, as .csv, .parquet or .jsonl."""
+        check_outputs([path], self._inputs)
         write_tables(tables.tables_to_write(self._blocks), path)
 
     def summary(
         self, top: int = 10, per_cluster: bool = False, write_to: Path | None = None, report_to: Path | None = None
     ) -> dict[str, Any]:
         """What `amiss scan --json` prints. The same pass over the input can also do `write` and `report`."""
+        check_outputs([write_to, report_to], self._inputs)
         if report_to is None:
             return self._summarise(top, per_cluster, write_to, None)
         from amiss.report.page import scan_page, write_page

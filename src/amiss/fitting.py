@@ -22,6 +22,7 @@ from amiss.reading.table import ReadOptions
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.training import train
 from amiss.settings import Settings
+from amiss.storage.outputs import input_files
 from amiss.threads import in_parallel
 
 
@@ -33,7 +34,7 @@ def fit(
     `data` is a path, an array, a pandas, polars or Arrow table, or a list of them. `parameters` are the
     method's own. docs/reference.md lists the other keywords.
     """
-    return Training.on(data, method, parameters, keywords).model(known_normal=True)
+    return replace(Training.on(data, method, parameters, keywords).model(known_normal=True), _inputs=input_files(data))
 
 
 @dataclass

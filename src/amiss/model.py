@@ -2,6 +2,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 from amiss.settings import Settings, checked_rate
 from amiss.storage import archive
+from amiss.storage.outputs import input_files
 from amiss.streaming.stream import Stream
 
 if TYPE_CHECKING:
@@ -46,6 +48,9 @@ class Model(Saveable):
     known_normal: bool
     source: str
     """The name of the data that it was fitted on."""
+    _inputs: tuple[Path, ...] = ()
+    """The files that it was fitted on or loaded from, which no output may replace."""
+    _loaded_as: str = ""
 
     @property
     def methods(self) -> dict[str, Method]:
@@ -62,12 +67,13 @@ class Model(Saveable):
 
     def scan(self, data: Any, *, false_alarm_rate: float | None = None, **reading: Any) -> Findings:
         """What is unusual in `data`, against this model. `sheet`, `query` and `encoding` are for reading."""
-        return Findings(self, self._blocks(data, reading, false_alarm_rate), reading)
+        return Findings(self, self._blocks(data, reading, false_alarm_rate), reading, self._inputs + input_files(data))
 
     def drift(self, data: Any, **reading: Any) -> Drift:
         """Does this model still suit `data`?"""
         drift = measure_drift(self._blocks(data, reading, None), self.schema)
-        return replace(drift, commands=self.commands("drift", drift.summary()["source"], reading))
+        repeat = self.commands("drift", drift.summary()["source"], reading)
+        return replace(drift, commands=repeat, _inputs=self._inputs + input_files(data))
 
     def stream(
         self, adapt: bool = False, *, accept_after: int = ACCEPT_AFTER, false_alarm_rate: float | None = None
@@ -118,7 +124,8 @@ class Model(Saveable):
         """The command lines that repeat a use of this model."""
         reference = {"reference": self.source} if self.known_normal and "walk_forward" not in asked else {}
         options = model_options(self.settings, next(iter(self.methods.values())))
-        return commands(job, source, {**reference, **asked}, options)
+        saved = {"model": self._loaded_as} if self._loaded_as else {}
+        return commands(job, source, {**reference, **asked, **saved}, options)
 
     def _repr_html_(self) -> str:
         from amiss.report.page import notebook_view
@@ -136,7 +143,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         _try_out(model)
     except Exception as error:  # parts that do not belong together can fail in any way
         raise archive.damaged(path, "model") from error
-    return model
+    return replace(model, _inputs=input_files(path), _loaded_as=Path(path).name)
 
 
 def _try_out(model: Model) -> None:

@@ -10,6 +10,7 @@ from amiss.large.source import is_large
 from amiss.methods.contract import Method
 from amiss.scoring.scan import Scan
 from amiss.scoring.walk_forward import forward_stretches
+from amiss.storage.outputs import input_files
 
 
 def scan(
@@ -32,7 +33,7 @@ def scan(
         if reference is not None or keywords.get("time") is False:
             raise AmissError("A walk forward learns from a series' own past. Leave out --reference and --no-time.")
         training = Training.on(data, method, parameters, keywords, in_order=True, may_sample=False)
-        return _walk_forward(training, walk_forward, sliding, reading)
+        return _walk_forward(training, walk_forward, sliding, reading, input_files(data))
     if sliding is not None:
         raise AmissError("--sliding belongs to a walk forward. Add --walk-forward, or leave it out.")
     if reference is not None:
@@ -41,10 +42,12 @@ def scan(
     model = training.model(known_normal=False)
     if is_large(data):
         return model.scan(data, **reading)
-    return Findings(model, [model.scanner().scan(training.recording)], reading)
+    return Findings(model, [model.scanner().scan(training.recording)], reading, input_files(data))
 
 
-def _walk_forward(training: Training, blocks: int, sliding: int | None, reading: dict[str, Any]) -> Findings:
+def _walk_forward(
+    training: Training, blocks: int, sliding: int | None, reading: dict[str, Any], inputs: Any
+) -> Findings:
     recording = training.recording
     require_count("walk_forward", blocks)
     if sliding is not None:
@@ -61,4 +64,4 @@ def _walk_forward(training: Training, blocks: int, sliding: int | None, reading:
         ]
     latest = training.model_of({stretch.group: stretch.scorer for stretch in stretches}, known_normal=True)
     whole = Scan(recording, training.schema, stretches, latest.false_alarm_rate, known_normal=True)
-    return Findings(latest, [whole], reading | {"walk_forward": blocks, "sliding": sliding})
+    return Findings(latest, [whole], reading | {"walk_forward": blocks, "sliding": sliding}, inputs)

@@ -64,6 +64,34 @@ def test_several_references(cli, files):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "rows", "normal_rows"),
+    [
+        ("a.csv b.csv --reference n.csv", 300, 400),
+        ("a.csv --top 3 b.csv --reference=n.csv m.csv --seed 1", 300, 1200),
+        ("a.csv --reference n.csv --seed 1 --reference m.csv", 100, 1200),
+        ("--reference n.csv a.csv", 100, 400),
+        ("--reference n.csv m.csv --top 3 a.csv b.csv", 300, 1200),
+        ("--reference n.csv m.csv -- a.csv", 100, 1200),
+        ("a.csv b.csv", 300, 300),
+    ],
+)
+def test_files_before_the_reference_are_data(cli, arguments, rows, normal_rows):
+    for name, count in {"a": 100, "b": 200, "n": 400, "m": 800}.items():
+        normal_orders(count).write_csv(f"{name}.csv")
+    summary = json.loads(cli("scan", "--json", *arguments.split()).out)
+    assert (summary["rows"], summary["method"]["training_rows"]) == (rows, normal_rows)
+    if "--reference" in arguments:
+        assert json.loads(cli("drift", "--json", *arguments.replace("--top", "--seed").split()).out)["rows"] == rows
+
+
+@pytest.mark.parametrize("more", ["--top", "--ordered --top", "--method kmeans --top-per-cluster"])
+def test_a_huge_top_lists_everything(cli, more):
+    faulty_orders()[:300].write_csv("today.csv")
+    summary = json.loads(cli("scan", "today.csv", "--json", *more.split(), 10**30).out)
+    assert sum(finding["copies"] for finding in summary["findings"]) == 300
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("absent.csv", "absent.csv"),
@@ -82,7 +110,12 @@ def test_several_references(cli, files):
         ("today.csv --top-per-cluster 1", "no clusters"),
         ("today.csv --events events.csv", "no events"),
         ("today.csv --model today.csv", "not an amiss model"),
-        ("today.csv normal.csv", "one file too many"),
+        ("today.csv --reference normal.csv --json ids.csv", "could be data"),
+        ("--reference normal.csv today.csv ids.csv", "could be data"),
+        (f"today.csv --out {'n' * 300}.csv", "too long"),
+        (f"today.csv --report {'n' * 300}/r.html", "too long"),
+        (f"today.csv --model {'n' * 300}", "no model file"),
+        (f"{'n' * 300}.csv", "no file"),
         ("today.csv --ordered --no-time", "contradict"),
         ("today.csv --out today.csv", "overwrite"),
         ("today.csv --out nowhere/rows.csv", "no folder"),

@@ -1,4 +1,4 @@
-"""The command line: one file a command. Each imports the library only when it runs, so help is instant."""
+"""The command line. Each command imports the library only when it runs, so help is instant."""
 
 import gc
 import os
@@ -6,21 +6,17 @@ import sys
 
 import typer
 
+from amiss.cli.commands import drift, evaluate, fit, inspect, scan
 from amiss.cli.demo import demo
-from amiss.cli.drift import drift
-from amiss.cli.evaluate import evaluate
-from amiss.cli.fit import fit
-from amiss.cli.inspect import inspect
-from amiss.cli.scan import scan
-from amiss.cli.terminal import notify
+from amiss.cli.options import WithReferences
+from amiss.cli.terminal import discard, notify, say
 from amiss.cli.watch import watch
 from amiss.errors import AmissError
 from amiss.version import __version__
 
 app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 for command in (demo, scan, fit, watch, drift, evaluate, inspect):
-    # Further files after --reference arrive as extra arguments.
-    app.command(context_settings={"allow_extra_args": command in (scan, drift, evaluate)})(command)
+    app.command(cls=WithReferences if command in (scan, drift, evaluate) else None)(command)
 
 
 @app.callback(invoke_without_command=True)
@@ -29,15 +25,13 @@ def overview(
 ) -> None:
     """Find what is unusual in a table or a sensor stream, without labels, and say why."""
     if version or context.invoked_subcommand is None:
-        print(f"amiss {__version__}" if version else context.get_help())
+        say(f"amiss {__version__}" if version else context.get_help())
         raise typer.Exit
 
 
 def main(arguments: list[str] | None = None) -> int:
     try:
-        status = typer.main.get_command(app).main(arguments, "amiss", standalone_mode=False)
-        sys.stdout.flush()
-        return status or 0
+        return typer.main.get_command(app).main(arguments, "amiss", standalone_mode=False) or 0
     except AmissError as error:
         notify(str(error))
     except typer.TyperException as error:
@@ -50,8 +44,11 @@ def main(arguments: list[str] | None = None) -> int:
         # A reader that has had enough, such as `head`, is no failure; Typer would exit with 1.
         if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
             raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
         return 0
+    except OSError as error:
+        notify(f"Cannot use {error.filename or 'an output'!r}: {error.strerror or error}. Check the path and the disk.")
+        discard(sys.stdout)
     return 2
 
 

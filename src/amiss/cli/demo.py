@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 import amiss
-from amiss.cli.terminal import show, showing_progress
+from amiss.cli.terminal import say, show, showing_progress
 from amiss.report.text.scan import scan_text
 from amiss.report.words import printable
 
@@ -24,18 +24,18 @@ def demo(folder: Annotated[Path, Argument(metavar="[FOLDER]")] = Path("amiss-dem
     ]:
         page = (folder / name).with_suffix(".html")
         command = f"$ amiss scan {paths[name]} --top 6 --report {shlex.quote(str(page))}"
-        print(printable(story), printable(command), "", sep="\n")
+        say(f"{story}\n{printable(command)}\n")
         with showing_progress():
             found = amiss.scan(folder / name)
             summary = found.summary(6, report_to=page)
         show(summary, False, scan_text)
-        print(printable(f"Open {page} in a browser for the report."), end="\n\n")
+        say(printable(f"Open {page} in a browser for the report.") + "\n")
     model = shlex.quote(str(folder / "orders.amiss"))
-    print("Try next:")
+    say("Try next:")
     for command in [
         f"inspect {paths['orders.csv']}",
         f"fit {paths['normal-orders.csv']} --out {model}",
         f"scan {paths['orders.csv']} --model {model} --out {shlex.quote(str(folder / 'rows.csv'))}",
         f"scan {paths['orders.csv']} --method kmeans --top-per-cluster 2",
     ]:
-        print(printable(f"  amiss {command}"))
+        say(printable(f"  amiss {command}"))

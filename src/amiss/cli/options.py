@@ -3,13 +3,12 @@
 import functools
 import inspect
 import json
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-from typer import Option
+from typer import Argument, Option
+from typer.core import TyperCommand, TyperOption
 
 from amiss.choices import BINARY_CODES, CATEGORICAL_CODES, DEVICES, READING_KEYWORDS, SCALES
 from amiss.errors import AmissError
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 Keywords = dict[str, Any]
 Command = Callable[..., Any]
 
+Files = Annotated[list[str], Argument(metavar="FILE...", help="The data; - reads standard input.")]
 AsJson = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
 Reference = Annotated[list[str] | None, Option(metavar="NORMAL...", help="Files known to be normal, to judge against.")]
 Report = Annotated[Path | None, Option(metavar="F.html", help="Write a one-page report that opens offline.")]
@@ -113,11 +113,30 @@ def with_options(*groups: Callable[..., Keywords]) -> Callable[[Command], Comman
     return decorate
 
 
-def references(context: typer.Context, reference: list[str] | None) -> list[str]:
-    """`--reference a.csv b.csv` names two files, as a shell's `normal*.csv` would."""
-    if context.args and not reference:
-        raise AmissError(f"{context.args[0]!r} is one file too many. Give one, and normal data with --reference.")
-    return [*(reference or ()), *context.args]
+class WithReferences(TyperCommand):
+    """`--reference a.csv b.csv` names two files, as a shell's `normal*.csv` does. The files before it are the data."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options = [option for option in self.params if isinstance(option, TyperOption) and not option.is_flag]
+        takes_value = {flag for option in options for flag in option.opts}
+        before, adjoining, later = list[int](), list[int](), list[int]()
+        files, words = before, iter(enumerate(args))
+        for at, word in words:
+            if word == "--":
+                later += [at for at, _ in words] * (not before)
+            elif word.startswith("-") and word != "-":
+                files = adjoining if word.partition("=")[0] == "--reference" else before if files is before else later
+                if word in takes_value:
+                    next(words, None)
+            else:
+                files.append(at)
+        if not before and not later and len(adjoining) == 1:
+            adjoining = []  # as in `--reference normal.csv today.csv`
+        if (before and later) or (adjoining and not before and not later):
+            doubtful = args[(later or adjoining)[-1]]
+            raise AmissError(f"{doubtful!r} could be data or normal data. Name the data first, then --reference.")
+        spelled = [f"--reference={word}" if at in adjoining else word for at, word in enumerate(args)]
+        return super().parse_args(ctx, spelled)
 
 
 def for_saved_model(model: "Model", keywords: Keywords) -> Keywords:
@@ -135,18 +154,6 @@ def for_saved_model(model: "Model", keywords: Keywords) -> Keywords:
             flag = "--set" if name == "parameters" else f"--{name.replace('_', '-')}"
             raise AmissError(f"A saved model has its own settings. Leave out {flag}, or fit again.")
     return taken
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Before any work: every output can be written, and none would replace an input or another output."""
-    from amiss.storage.atomic import check_writable
-
-    taken = {os.path.realpath(path) for path in inputs if path}
-    for output in filter(None, outputs):
-        check_writable(output)
-        if os.path.realpath(output) in taken:
-            raise AmissError(f"{str(output)!r} would overwrite another file of this job. Choose another name.")
-        taken.add(os.path.realpath(output))
 
 
 def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:

@@ -1,15 +1,16 @@
 """Results go to stdout; notices and progress go to stderr."""
 
 import json
+import os
 import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any, TextIO
 
 from amiss import progress
-from amiss.errors import TooFewRowsError
+from amiss.errors import AmissError, TooFewRowsError
 from amiss.report.text.reading import inspection_text
 from amiss.report.words import printable
 
@@ -19,7 +20,30 @@ _QUIET_SECONDS = 0.7
 def notify(message: str) -> None:
     # A mistyped command may get a database's address quoted back.
     message = re.sub(r"(:/+[^:/@\s]*:)\S*(?=@)|(password=)[^&\s]*", r"\1\2***", message)
-    print(f"amiss: {printable(message)}", file=sys.stderr)
+    try:
+        print(f"amiss: {printable(message)}", file=sys.stderr, flush=True)
+    except OSError:  # there is nowhere left to say so, and the job need not fail for it
+        discard(sys.stderr)
+
+
+def say(text: str) -> None:
+    """A reader that has had enough, such as `head`, changes neither the job nor its exit status."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except OSError as error:
+        discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise AmissError(f"Cannot write the results: {error.strerror}. Send them elsewhere.") from error
+
+
+def discard(stream: TextIO) -> None:
+    """Drop what a stream cannot write, or Python would fail on it again at exit."""
+    with suppress(OSError):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def show(summary: dict[str, Any], as_json: bool, as_text: Callable[[dict[str, Any]], str]) -> None:
@@ -28,8 +52,7 @@ def show(summary: dict[str, Any], as_json: bool, as_text: Callable[[dict[str, An
         text = json.dumps(json.loads(json.dumps(summary), parse_constant=lambda _: None), indent=1)
     else:
         text = as_text(summary)
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    say(text)
 
 
 @contextmanager

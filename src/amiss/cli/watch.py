@@ -31,6 +31,8 @@ def watch(
     """Judge rows as they arrive, and write alerts as JSON Lines."""
     stopping = threading.Event()
     before = {number: signal.signal(number, lambda *_: stopping.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    from amiss.storage.archive import check_replaceable
+    from amiss.storage.outputs import check_outputs, input_files
     from amiss.streaming.stream import Stream
     from amiss.watching.checkpoint import Checkpoint, held
     from amiss.watching.following import FileFeed
@@ -38,7 +40,9 @@ def watch(
     from amiss.watching.watcher import Watcher
 
     try:
-        options.check_outputs([state, out, save_model], [file, model_path])
+        check_outputs([state, out, save_model], input_files(file, model_path))
+        if save_model:
+            check_replaceable(save_model, "model")
         model = amiss.load(model_path)
         with held(state), announcing_compilation():
             checkpoint = Checkpoint.open(state, model_path)

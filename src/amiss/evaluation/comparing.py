@@ -22,6 +22,7 @@ from amiss.reading.table import ReadOptions
 from amiss.report.repeating import commands
 from amiss.scanning import scan
 from amiss.settings import Settings
+from amiss.storage.outputs import check_outputs, input_files
 
 Methods = str | Method | Sequence[str | Method] | None
 
@@ -57,6 +58,7 @@ def compare(
     **keywords: Any,
 ) -> dict[str, Any]:
     """`evaluate` as plain data, with precision-recall curves: what `amiss evaluate --json` prints."""
+    check_outputs([report], input_files(data, reference))
     chosen = [*_listed(methods), *_listed(method)]
     asked = {"normal": normal, "methods": list(map(str, chosen)), "parameters": parameters, **keywords}
     with progress.task("Reading"):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from amiss.errors import AmissError
-from amiss.storage.atomic import replacing
+from amiss.storage.atomic import check_writable, replacing
 from amiss.storage.plain import from_plain, to_plain
 from amiss.version import __version__
 
@@ -20,6 +20,7 @@ _MANIFEST, _CONTENT, _ARRAYS = "manifest.json", "content.json", "arrays.bin"
 
 
 def save(content: Any, kind: str, path: str | os.PathLike[str]) -> None:
+    check_replaceable(path, kind)
     members = packed(content)
     manifest = {"format": f"amiss {kind}", "version": FORMAT_VERSION, "written_by": __version__}
     members = {_MANIFEST: json.dumps(manifest | {"sha256": digest(members)}, indent=1).encode(), **members}
@@ -27,6 +28,22 @@ def save(content: Any, kind: str, path: str | os.PathLike[str]) -> None:
         for name, data in members.items():
             # Without a date, the same model always gives the same bytes.
             archive.writestr(zipfile.ZipInfo(name), data)
+
+
+def check_replaceable(path: str | os.PathLike[str], kind: str) -> None:
+    """A model replaces only a model: in `--out d/*.csv`, the shell makes the first of the data files the output."""
+    check_writable(path)
+    try:
+        if not Path(path).exists() or not Path(path).stat().st_size:
+            return
+        with zipfile.ZipFile(path) as archive:
+            is_own = json.loads(archive.read(_MANIFEST))["format"] == f"amiss {kind}"
+    except PermissionError:
+        is_own = False
+    except Exception:  # a damaged one may be replaced
+        is_own = is_archive(path)
+    if not is_own:
+        raise AmissError(f"{str(path)!r} exists and is not an amiss {kind}. Choose another name, or delete it first.")
 
 
 def packed(content: Any) -> dict[str, bytes]:
@@ -47,7 +64,7 @@ def checksum(path: str | os.PathLike[str]) -> str:
 
 def is_archive(path: str | os.PathLike[str]) -> bool:
     """By the name of its first member, which even a truncated file has."""
-    if not Path(path).is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path raises for a name that is too long)
         return False
     with Path(path).open("rb") as file:
         start = file.read(30 + len(_MANIFEST))
@@ -56,7 +73,7 @@ def is_archive(path: str | os.PathLike[str]) -> bool:
 
 def load(path: str | os.PathLike[str], kind: str) -> Any:
     name = repr(str(path))
-    if not Path(path).is_file():
+    if not os.path.isfile(path):  # noqa: PTH113
         raise AmissError(f"There is no {kind} file {name}. Check the path.")
     try:
         with zipfile.ZipFile(path) as archive:

@@ -66,7 +66,7 @@ def _instance(name: str, attributes: dict[str, Any]) -> Saveable:
                 break
     cls = Saveable.classes[name]
     if dataclasses.is_dataclass(cls):
-        if set(attributes) != {entry.name for entry in dataclasses.fields(cls)}:
+        if set(attributes) != {entry.name for entry in dataclasses.fields(cls) if entry.name[0] != "_"}:
             raise ValueError(f"{name} has other attributes")
     elif any(key.startswith("_") or hasattr(cls, key) for key in attributes):
         raise ValueError(f"an attribute would hide part of {name}")

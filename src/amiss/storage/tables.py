@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import polars as pl
 
 from amiss.errors import AmissError
-from amiss.storage.atomic import check_writable, replacing
+from amiss.storage.atomic import check_writable, draft_of, replacing
 
 SUFFIXES = (".csv", ".parquet", ".jsonl")
 
@@ -31,7 +30,7 @@ def write_tables(blocks: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -
     suffix = Path(path).suffix.lower()
     with replacing(path) as file:
         if suffix == ".parquet":
-            return _write_parquet(blocks, file, Path(path).parent)
+            return _write_parquet(blocks, file, Path(path))
         for number, block in enumerate(blocks):
             if suffix == ".csv":
                 _inert(block).write_csv(file, include_header=number == 0)
@@ -40,12 +39,13 @@ def write_tables(blocks: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -
     return None
 
 
-def _write_parquet(blocks: Iterable[pl.DataFrame], file: BinaryIO, folder: Path) -> None:
+def _write_parquet(blocks: Iterable[pl.DataFrame], file: BinaryIO, target: Path) -> None:
     """polars cannot append to a Parquet file, so the blocks wait on disk."""
-    with TemporaryDirectory(prefix=".amiss-", dir=folder) as waiting:
+    with draft_of(target) as waiting:
+        waiting.mkdir(mode=0o700)
         parts = []
         for number, block in enumerate(blocks):
-            parts.append(Path(waiting, f"{number}.arrow"))
+            parts.append(waiting / f"{number}.arrow")
             block.write_ipc(parts[-1], compression="lz4")
         pl.scan_ipc(parts, glob=False).sink_parquet(file, compression="lz4")
 
