@@ -11,40 +11,42 @@ from amiss.methods.names import METHOD_PATHS
 from amiss.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from amiss.api import fit as fit
+    from amiss.api import inspect as inspect
+    from amiss.api import scan as scan
     from amiss.detector import Detector as Detector
     from amiss.evaluation import evaluate as evaluate
     from amiss.findings import Findings as Findings
-    from amiss.fitting import fit as fit
-    from amiss.inspection import inspect as inspect
+    from amiss.methods.auto import SeriesAuto as SeriesAuto
+    from amiss.methods.auto import TableAuto as TableAuto
     from amiss.methods.autoencoder import Autoencoder as Autoencoder
     from amiss.methods.cblof import CBLOF as CBLOF
     from amiss.methods.dbscan import DBSCAN as DBSCAN
     from amiss.methods.gmm import GaussianMixture as GaussianMixture
-    from amiss.methods.graph import CorrelationGraph as CorrelationGraph
+    from amiss.methods.graph.method import CorrelationGraph as CorrelationGraph
     from amiss.methods.hierarchical import Hierarchical as Hierarchical
     from amiss.methods.kmeans import KMeans as KMeans
     from amiss.methods.lstm import LSTMAutoencoder as LSTMAutoencoder
     from amiss.methods.pca import PCA as PCA
     from amiss.methods.regression import QuadraticRegression as QuadraticRegression
-    from amiss.methods.series_auto import SeriesAuto as SeriesAuto
+    from amiss.methods.series_auto.method import Forecast as Forecast
     from amiss.methods.som import SOM as SOM
-    from amiss.methods.table_auto import TableAuto as TableAuto
+    from amiss.methods.table_auto.method import Distance as Distance
     from amiss.methods.var import VAR as VAR
     from amiss.model import Model as Model
     from amiss.model import load as load
     from amiss.reading import read as read
-    from amiss.scanning import scan as scan
 
 _PATHS = (
     "detector.Detector",
     "evaluation.evaluate",
     "findings.Findings",
-    "fitting.fit",
-    "inspection.inspect",
+    "api.fit",
+    "api.inspect",
     "model.Model",
     "model.load",
     "reading.read",
-    "scanning.scan",
+    "api.scan",
     *(f"methods.{path}" for path in METHOD_PATHS),
 )
 _MODULE_OF = {name: module for module, _, name in (path.rpartition(".") for path in _PATHS)}

@@ -31,8 +31,6 @@ class Block:
     """Microseconds since 1970 on the clock as written, where a series has times."""
     starts: np.ndarray | None = None
     """For a series: the rows at which it starts afresh, forgetting all before. None for a table."""
-    known_normal: bool = True
-    """When fitting: False if these are the very rows to be searched for anomalies."""
 
     @classmethod
     def of(cls, data: Any) -> "Block":
@@ -67,7 +65,7 @@ class Block:
             starts=pick(self.starts),
         )
 
-    def starts_given(self, state: dict[str, np.ndarray]) -> np.ndarray:
+    def starts_given(self, state: dict[str, Any]) -> np.ndarray:
         """`starts`, with the first row among them when there is no state to go on from. Never write to it."""
         starts = np.zeros(len(self), bool) if self.starts is None else self.starts
         return starts if state or starts[0] else np.append(True, starts[1:])

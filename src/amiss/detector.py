@@ -5,9 +5,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from amiss.fitting import fit
+from amiss.api import fit
+from amiss.fitting.scorer_fit import FEWEST_TABLE_ROWS
 from amiss.methods.contract import Method
-from amiss.scoring.training import FEWEST_TABLE_ROWS
 
 
 class Detector(OutlierMixin, BaseEstimator):
@@ -16,6 +16,11 @@ class Detector(OutlierMixin, BaseEstimator):
     The signs are scikit-learn's: `predict` gives −1 for an anomaly and 1 otherwise, `score_samples` is
     lower for more unusual rows, and `decision_function` is negative for an anomaly. `model_` is the `Model`.
     Each machine of a fleet scores on a scale of its own, so there `score_samples` is the logarithm of the p-value.
+    The parameters are the keywords of `amiss.fit`.
+
+    >>> from amiss import Detector, samples
+    >>> Detector().fit(samples.normal_orders()).predict(samples.faulty_orders())[210:213].tolist()
+    [1, -1, 1]
     """
 
     def __init__(
@@ -52,6 +57,7 @@ class Detector(OutlierMixin, BaseEstimator):
         self.device = device
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from `X`, an array or a data frame. `y` is ignored."""
         self.model_ = fit(self._checked(X, fitting=True), **self.get_params(deep=False))
         rate = self.model_.false_alarm_rate
         if self.model_.schema.by is None:
@@ -62,14 +68,17 @@ class Detector(OutlierMixin, BaseEstimator):
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
+        """For each row of `X`; lower is more unusual."""
         check_is_fitted(self)
         rows = self.model_.scan(self._checked(X, fitting=False)).rows
         return -rows["score"].to_numpy() if self.model_.schema.by is None else np.log(rows["p_value"].to_numpy())
 
     def decision_function(self, X: Any) -> np.ndarray:
+        """For each row of `X`; negative for an anomaly."""
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Any) -> np.ndarray:
+        """For each row of `X`: −1 for an anomaly, else 1."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def _checked(self, X: Any, *, fitting: bool) -> Any:

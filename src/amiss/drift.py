@@ -30,6 +30,8 @@ _OVERFITTED = 1.5
 
 @dataclass(repr=False)
 class Drift:
+    """What `Model.drift` found. Its `summary`, `plot` and `report` show examples."""
+
     drifted: bool
     p_value: float
     """The chance of the clearest shift, if nothing had changed; allowing for all that were looked for."""
@@ -53,17 +55,34 @@ class Drift:
         return pl.DataFrame([[moved[key] for key in schema] for moved in self._summary["moved"]], schema, orient="row")
 
     def summary(self) -> dict[str, Any]:
-        """What `amiss drift --json` prints."""
+        """What `amiss drift --json` prints.
+
+        >>> from amiss import fit, samples
+        >>> drift = fit(samples.normal_orders()).drift(samples.normal_orders().sort("amount")[:500])
+        >>> drift.summary()["drifted"]
+        True
+        """
         return self._summary
 
     def plot(self, column: str | None = None) -> "Figure":
-        """Before and after, for a column that moved; by default the one that moved most."""
+        """Before and after, for a `column` that moved; by default the one that moved most.
+
+        >>> from amiss import fit, samples
+        >>> drift = fit(samples.normal_orders()).drift(samples.normal_orders().sort("amount")[:500])
+        >>> figure = drift.plot("amount")
+        """
         from amiss.report.charts.chart import chosen_figure
         from amiss.report.charts.drift import drift_charts
 
         return chosen_figure(drift_charts(self._summary), column)
 
     def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page that opens offline to `path`.
+
+        >>> from amiss import fit, samples
+        >>> drift = fit(samples.normal_orders()).drift(samples.normal_orders().sort("amount")[:500])
+        >>> drift.report("drift.html")
+        """
         from amiss.report.page import drift_page, write_page
 
         check_outputs([path], self._inputs)

@@ -1,11 +1,24 @@
-from collections.abc import Collection, Iterable
+"""The one error that users see, and the checks of their arguments."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class AmissError(ValueError):
-    """An error that the user can mend. Its message is one line: the cause, then the remedy."""
+    """An error that the user can mend. Its message is one line: the cause, then the remedy.
+
+    >>> import amiss
+    >>> amiss.scan("absent.csv")
+    Traceback (most recent call last):
+    amiss.errors.AmissError: There is no file 'absent.csv'. Check the path.
+    """
 
 
 class TooFewRowsError(AmissError):
@@ -23,6 +36,19 @@ def unknown(what: str, name: object, choices: Collection[str]) -> AmissError:
     close = get_close_matches(str(name), list(choices), n=1)
     remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from {quoted(choices, 16)}."
     return AmissError(f"There is no {what} {name!r}. {remedy}")
+
+
+def suggesting_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """A misspelt keyword gets an `AmissError` with the nearest known one, in place of Python's `TypeError`."""
+    known = inspect.signature(function).parameters
+
+    @functools.wraps(function)
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        for keyword in keywords.keys() - known:
+            raise unknown("option", keyword, known)
+        return function(*arguments, **keywords)
+
+    return checked
 
 
 def require_choice(what: str, value: object, choices: Collection[str]) -> None:

@@ -21,6 +21,7 @@ ORDER_FAULTS = {211: "amount", 640: "weight_kg", 1033: "region", 1500: "delivery
 
 
 def normal_orders(rows: int = 2000, seed: int = 1) -> pl.DataFrame:
+    """So many `rows` of a shop's orders, drawn from `seed`, with nothing wrong in them."""
     rng = np.random.default_rng(seed)
     price, weight, share = np.array(list(_PRODUCTS.values())).T
     product = rng.choice(len(share), rows, p=share)
@@ -41,7 +42,7 @@ def normal_orders(rows: int = 2000, seed: int = 1) -> pl.DataFrame:
 
 
 def faulty_orders() -> pl.DataFrame:
-    """The rows of `ORDER_FAULTS` have a fault in the column named there."""
+    """Orders like `normal_orders`. The rows of `ORDER_FAULTS` have a fault in the column named there."""
     orders = normal_orders(seed=2)
     orders[211, "amount"] = orders[211, "amount"] * 100
     orders[640, "weight_kg"] = None
@@ -56,7 +57,14 @@ def faulty_orders() -> pl.DataFrame:
 def correlation_break(
     series: int = 50, steps: int = 4000, broken: int = 17, rows: slice = slice(2600, 3000), seed: int = 0
 ) -> pl.DataFrame:
-    """Correlated Gaussian series. Over `rows`, one of them is noise with the same mean and spread."""
+    """Correlated Gaussian `series`, each of so many `steps`, drawn from `seed`.
+
+    Over `rows`, the one numbered `broken` is noise with the same mean and spread.
+
+    >>> from amiss.samples import correlation_break
+    >>> correlation_break(series=2, broken=1).columns
+    ['time', 'sensor_0', 'sensor_1']
+    """
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(steps, series)) @ rng.integers(-2, 10, (series, series)).T
     values[rows, broken] = rng.normal(0, values[:, broken].std(), len(values[rows]))

@@ -1,15 +1,15 @@
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import field
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 from amiss.choices import BINARY_CODES, CATEGORICAL_CODES, DEVICES, RATE_WITH_REFERENCE, RATE_WITHOUT_REFERENCE, SCALES
-from amiss.errors import AmissError, require_choice, require_count, unknown
-from amiss.saveable import Saveable
+from amiss.errors import AmissError, require_choice, require_count
+from amiss.saveable import saved
 
 
-@dataclass
-class Settings(Saveable):
+@saved("settings")
+class Settings:
     """The keywords of `fit` and `scan` that shape a model, checked once. docs/reference.md explains each."""
 
     false_alarm_rate: float | None = None
@@ -24,14 +24,6 @@ class Settings(Saveable):
     seed: int = 0
     window: int | None = None
     device: str = "auto"
-
-    @classmethod
-    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
-        names = [entry.name for entry in fields(cls)]
-        for keyword in keywords:
-            if keyword not in names:
-                raise unknown("option", keyword, names)
-        return cls(**{name: value for name, value in keywords.items() if value is not None})
 
     def __post_init__(self) -> None:
         if self.false_alarm_rate is not None:

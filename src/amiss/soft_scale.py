@@ -4,9 +4,12 @@ import numpy as np
 
 from amiss import columnwise
 from amiss.block import Kind
-from amiss.kernels.table_scores import KNEE, LARGEST
 from amiss.threads import row_pieces
 
+LARGEST = 1e12
+"""Scaled values stop here, so that their squares fit in single precision."""
+KNEE = 3.0
+"""Soft values grow in proportion up to about this many spreads, then as the eighth root."""
 # What a column that is mostly one value scores when it takes its usual other value, in spreads.
 _STEP = 1.5
 # An eighth of the middle half that is this many times as wide as the usual one spans a gap.
@@ -30,19 +33,19 @@ def medians_and_spreads(values: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarr
     return median, np.where(spread >= _NO_SPREAD, spread, 1 / _STEP)
 
 
-def scaled(values: np.ndarray, medians: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+def scaled(values: np.ndarray, medians: np.ndarray, spreads: np.ndarray, largest: float = LARGEST) -> np.ndarray:
     plain = np.empty(values.shape, np.float32)
     for at in row_pieces(*values.shape):
         piece = values[at] - medians
         piece /= spreads
-        plain[at] = piece.clip(-LARGEST, LARGEST, out=piece)
+        plain[at] = piece.clip(-largest, largest, out=piece)
     return plain
 
 
-def softened(plain: np.ndarray) -> np.ndarray:
+def softened(plain: np.ndarray, knee: float = KNEE) -> np.ndarray:
     """Draws the tails in, so that one long-tailed column does not drown the others."""
-    return 8 * KNEE * np.sinh(np.arcsinh(plain / KNEE) / 8)
+    return 8 * knee * np.sinh(np.arcsinh(plain / knee) / 8)
 
 
-def unsoftened(soft: np.ndarray) -> np.ndarray:
-    return KNEE * np.sinh(8 * np.arcsinh(soft / (8 * KNEE)))
+def unsoftened(soft: np.ndarray, knee: float) -> np.ndarray:
+    return knee * np.sinh(8 * np.arcsinh(soft / (8 * knee)))

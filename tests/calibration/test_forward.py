@@ -5,7 +5,7 @@ from scipy.stats import chi2
 
 import amiss
 from amiss.block import Block
-from amiss.calibration.forward import DRIFT_MARGIN
+from amiss.fitting.series_fit import DRIFT_MARGIN
 from amiss.forward_folds import only, spread_stretches
 from amiss.samples import correlation_break
 from tests.methods.signals import flags, hourly, noise, scan_after

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from amiss.block import Block
 from amiss.kernels import forecasts, habits, series_scores
-from amiss.methods.series_auto import SeriesAuto
+from amiss.methods.series_auto.method import Forecast
 from tests.methods.signals import noise
 
 
@@ -25,7 +25,7 @@ def line_between_powers_of_two(values):
 @pytest.fixture(scope="module", params=[3, 21])
 def weighed(request):
     values = noise(700, request.param, 0.6) + noise(700, 1, 0.9, seed=1)
-    method = SeriesAuto().fit(values[:500])
+    method = Forecast().fit(values[:500])
     values[600, 0] = 1e3
     rows, evidence, measures, _ = method._weigh(Block.of(values[500:]), {})
     own = np.s_[..., : request.param]
@@ -35,16 +35,16 @@ def weighed(request):
 
 def test_forecast_errors(weighed):
     method, rows, _, measures, own = weighed
-    traits, weights = method.forecast_.traits[own], method.forecast_.weights[own]
+    traits, weights = method.forecaster_.traits[own], method.forecaster_.weights[own]
     before = np.clip(np.r_[rows[:1], rows[:-1]], -traits[forecasts.BOUND], traits[forecasts.BOUND])
     errors = rows - before @ weights
     bounded = np.clip(errors, -traits[forecasts.ERROR_BOUND], traits[forecasts.ERROR_BOUND])
-    white = bounded @ method.forecast_.whitening[own]
+    white = bounded @ method.forecaster_.whitening[own]
     energy = averaged(bounded**2, 4, traits[forecasts.USUAL_ENERGY]) + traits[forecasts.LEAST_ENERGY]
     unrest = (line_between_powers_of_two(energy) - traits[forecasts.UNREST_CENTRE]) * traits[forecasts.UNREST_GAIN]
     lengths = np.sqrt((white**2).mean(axis=1))
     slow = {
-        series_scores.SURPRISE: averaged(lengths, 40, method.forecast_.usual_surprise),
+        series_scores.SURPRISE: averaged(lengths, 40, method.forecaster_.usual_surprise),
         series_scores.UNREST: np.sqrt((unrest**2).mean(axis=1)),
         series_scores.JOLT: (np.abs(errors) * traits[forecasts.ERROR_GAIN]).mean(axis=1),
         series_scores.SPIKE: (np.abs(white) * traits[forecasts.WHITE_GAIN]).max(axis=1),
@@ -72,7 +72,7 @@ def test_strays(weighed):
 
 def test_a_missing_value_becomes_its_conditional_mean(weighed):
     method, rows, _, _, own = weighed
-    forecast, holed = method.forecast_, np.zeros((2, method.forecast_.weights.shape[1]), np.float32)
+    forecast, holed = method.forecaster_, np.zeros((2, method.forecaster_.weights.shape[1]), np.float32)
     holed[own], holed[1, :2] = rows[:2], np.nan
     forecast.mend(holed, np.array([True, False]), np.zeros((3, holed.shape[1]), np.float32))
     whitening, forecasted = forecast.whitening[own].astype(float), rows[0] @ forecast.weights[own]

@@ -50,7 +50,7 @@ def test_blocks_give_the_findings_of_the_whole(tmp_path, in_blocks, suffix, norm
     found = model.scan(path)
     summary = found.summary(write_to=tmp_path / "blocks.parquet", report_to=tmp_path / "page.html")
     assert "today." + suffix in (tmp_path / "page.html").read_text()
-    assert len(list(found._blocks)) >= 3
+    assert len(list(found._scans)) >= 3
     assert_frame_equal(pl.read_parquet(tmp_path / "blocks.parquet"), pl.read_parquet(tmp_path / "whole.parquet"))
     assert_frame_equal(found.top(7), whole.top(7))
     assert_frame_equal(found.explain([1500, 3]), whole.explain([1500, 3]))

@@ -1,10 +1,6 @@
 """Round clusters, for the methods that look for them."""
 
-from dataclasses import replace
-
 import numpy as np
-
-from amiss.block import Block
 
 
 def blobs(sizes, features=4, seed=0):
@@ -12,8 +8,3 @@ def blobs(sizes, features=4, seed=0):
     cluster = np.repeat(np.arange(len(sizes)), sizes)
     noise = np.random.default_rng(seed).normal(size=(len(cluster), features))
     return 12 * np.eye(features)[cluster] + noise, cluster
-
-
-def searched(rows):
-    """The rows as a scan without a reference fits them."""
-    return replace(Block.of(rows), known_normal=False)

@@ -8,7 +8,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import amiss
-from tests.methods.blobs import blobs, searched
+from amiss.block import Block
+from tests.methods.blobs import blobs
 
 CLUSTERING = ("CBLOF", "GaussianMixture", "Hierarchical", "DBSCAN", "SOM")
 METHODS = (*CLUSTERING, "QuadraticRegression")
@@ -17,7 +18,7 @@ METHODS = (*CLUSTERING, "QuadraticRegression")
 @pytest.mark.parametrize("name", CLUSTERING)
 def test_a_clump_of_anomalies_is_not_learned_as_normal(name):
     rows, cluster = blobs([500, 500, 500, 30], features=6)
-    scores = getattr(amiss, name)().fit(searched(rows)).anomaly_score(rows)
+    scores = getattr(amiss, name)().fit(rows, known_normal=False).anomaly_score(rows)
     assert roc_auc_score(cluster == 3, scores) > 0.99
 
 
@@ -35,7 +36,7 @@ def test_labels_cover_every_row_and_are_the_cluster_column(name, size):
     rows, _ = blobs([size] * 3)
     method = getattr(amiss, name)().fit(rows)
     assert np.array_equal(method.labels_, method.predict(rows))
-    assert np.array_equal(method.labels_, method.score_block(searched(rows), {}).extras["cluster"])
+    assert np.array_equal(method.labels_, method.score_block(Block.of(rows), {}).extras["cluster"])
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -69,7 +70,9 @@ sys.exit("sklearn" in sys.modules)"""
 @pytest.mark.parametrize("shape", [(50, 200), (300, 60), (1000, 20)])
 def test_rows_left_out_of_the_fit_do_not_stand_out_for_that_alone(name, shape):
     rows = np.random.default_rng(0).normal(size=shape)
-    low, high, top = np.quantile(getattr(amiss, name)().fit(searched(rows)).anomaly_score(rows), [0.25, 0.75, 1])
+    low, high, top = np.quantile(
+        getattr(amiss, name)().fit(rows, known_normal=False).anomaly_score(rows), [0.25, 0.75, 1]
+    )
     assert top < high + 3.5 * (high - low)
 
 

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 import amiss
 from amiss.kernels.linkage import LINKAGES, merges
 from amiss.methods.dendrogram import Dendrogram
-from tests.methods.blobs import blobs, searched
+from tests.methods.blobs import blobs
 
 
 @pytest.mark.parametrize("linkage", LINKAGES)
@@ -41,7 +41,7 @@ def test_tied_distances_give_a_valid_tree(linkage):
 def test_a_worked_example():
     """0, 1 and 3 form a branch at 2; 20 and 21 pair up, and join it only at 17."""
     rows = np.array([0.0, 1, 3, 20, 21])
-    method = amiss.Hierarchical(linkage="single", min_branch_size=3).fit(searched(rows))
+    method = amiss.Hierarchical(linkage="single", min_branch_size=3).fit(rows, known_normal=False)
     assert_allclose(method.lateness_, [2, 2, 2, 17, 17])
     assert_allclose(method.anomaly_score([1, 5, 20]), [2, np.hypot(2, 2), 17])
 
@@ -58,6 +58,6 @@ def test_it_finds_the_clusters_by_itself(linkage, size):
 
 def test_single_linkage_follows_curved_clusters():
     rows, moon = make_moons(600, noise=0.04, random_state=0)
-    method = amiss.Hierarchical(linkage="single").fit(searched(np.r_[rows, [[0, 0.72]]]))
+    method = amiss.Hierarchical(linkage="single").fit(np.r_[rows, [[0, 0.72]]], known_normal=False)
     assert adjusted_rand_score(method.labels_[:-1], moon) == 1
     assert method.anomaly_score([[0, 0.72]]) > method.anomaly_score(rows).max()

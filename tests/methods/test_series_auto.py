@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import amiss
-from amiss.methods.series_auto import SeriesAuto
+from amiss.methods.series_auto.method import Forecast
 from benchmarks.accuracy.series import figures
 from tests.methods.signals import flags, hourly, noise, scan_after, shop
 
@@ -180,15 +180,11 @@ def test_a_series_longer_than_is_fitted_is_learned_all_the_same():
     assert flags(found).mean() < 0.01
 
 
-def test_parts_that_do_not_agree_never_reach_a_kernel():
-    method = SeriesAuto().fit(noise(200, 3))
+def test_a_state_of_another_shape_never_reaches_a_kernel():
+    method = Forecast().fit(noise(200, 3))
     state = method.score_block(method.fitted_input(noise(5, 3)), {}).state
     with pytest.raises(ValueError, match="do not match"):
         method.score_block(method.fitted_input(noise(5, 3)), state | {"recent": state["recent"][:2]})
-    altered = SeriesAuto()
-    vars(altered).update(method.saved_attributes() | {"habits_": SeriesAuto().fit(noise(200, 20)).habits_})
-    with pytest.raises(ValueError, match="do not agree"):
-        altered.anomaly_score(noise(5, 3))
 
 
 def test_skab_beats_its_leaderboard(data):

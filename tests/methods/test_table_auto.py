@@ -4,10 +4,8 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
 
 import amiss
-from amiss.block import Block
-from amiss.kernels.table_scores import FLOOR
-from amiss.methods.table_auto import TableAuto
 from amiss.methods.table_auto.guard import ColumnGuard
+from amiss.methods.table_auto.method import Distance
 from amiss.samples import ORDER_FAULTS, faulty_orders, normal_orders
 from benchmarks import data as public
 
@@ -22,7 +20,7 @@ def slow_scores(method, rows):
         return rows @ (np.diag(matrix[0]) if len(matrix) == 1 else matrix)
 
     def distance(view, rows):
-        total = FLOOR
+        total = method.floor_
         for centres, traits in zip(view.centres, view.traits, strict=True):
             squared = ((product(rows, view.matrix)[:, None] - centres) ** 2).sum(axis=2)
             weight, own_weight, itself = traits[squared.argmin(axis=1)].T
@@ -42,8 +40,7 @@ def slow_scores(method, rows):
 @pytest.mark.parametrize(("rows", "columns"), [(60, 1), (700, 7), (50, 410)])
 def test_the_kernel_agrees_with_a_slow_version(rows, columns, known_normal):
     training = skewed(rows, columns, 0)
-    block = Block(training, np.zeros(columns, np.int8), np.arange(columns), known_normal=known_normal)
-    method = TableAuto().fit(block)
+    method = Distance().fit(training, known_normal=known_normal)
     judged = np.r_[training[:10], skewed(27, columns, 1)]
     judged[-3:, 0] = -40, 300, 1e9
     assert_allclose(method.anomaly_score(judged), slow_scores(method, judged), rtol=2e-3)
@@ -60,21 +57,9 @@ def test_the_guard_is_a_regression_of_each_column_on_the_others():
 
 @pytest.mark.parametrize("rows", [40, 300])
 def test_training_rows_score_like_new_ones(rows):
-    method = TableAuto().fit(skewed(rows, 5, 0))
+    method = Distance().fit(skewed(rows, 5, 0))
     own, new = (np.median(method.anomaly_score(skewed(n, 5, seed))) for n, seed in ((rows, 0), (2000, 1)))
     assert own == pytest.approx(new, rel=0.25)
-
-
-@pytest.mark.parametrize(
-    ("part", "array"), [("soft_view_", "centres"), ("plain_view_", "traits"), ("guard_", "matrix")]
-)
-def test_arrays_that_do_not_agree_never_reach_the_kernel(part, array):
-    rows = skewed(100, 4, 0)
-    method = TableAuto().fit(rows)
-    holder = getattr(method, part)
-    setattr(holder, array, getattr(holder, array)[..., :-1])
-    with pytest.raises(ValueError, match="do not agree"):
-        method.anomaly_score(rows)
 
 
 @pytest.mark.parametrize("reference", [None, normal_orders()], ids=["alone", "reference"])

@@ -104,7 +104,7 @@ def test_a_file_read_in_blocks_gives_the_same_picture(time, tmp_path, monkeypatc
     monkeypatch.setattr("amiss.large.source.LARGEST_IN_MEMORY", 0)
     monkeypatch.setattr("amiss.reading.text.BLOCK_BYTES", 100_000)
     found = model.scan(tmp_path / "rows.csv")
-    assert len(list(found._blocks)) > 5
+    assert len(list(found._scans)) > 5
     in_blocks = found.plots()
     assert list(in_blocks) == list(whole)
     assert set(spikes) <= set(named(in_blocks["scores"], "Flagged").x)

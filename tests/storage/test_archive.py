@@ -62,7 +62,7 @@ def test_an_edited_file_is_refused(saved):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        (b'"class": "PCA"', b'"class": "os.system"'),
+        (b'"part": "pca"', b'"part": "os.system"'),
         (b'"mean_"', b'"score_block"'),
         (b'"<f8"', b'"|O"'),
         (b'"first_feature": {"array": "<i8"', b'"first_feature": {"array": "<i4"'),

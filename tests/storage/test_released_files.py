@@ -9,15 +9,32 @@ import pytest
 from numpy.testing import assert_allclose
 
 import amiss
-from amiss.methods.names import METHOD_NAMES
 from tests.watching.watches import alerts
 
 FOLDER = Path(__file__).with_name("format-1")
 EXPECTED = json.loads((FOLDER / "scores.json").read_text())
+RESULTS = json.loads(FOLDER.with_name("format-1-results.json").read_text())
 
 
-def test_every_method_has_a_saved_model():
-    assert {amiss.load(FOLDER / name).method.name for name in EXPECTED if "by" not in name} == set(METHOD_NAMES)
+def test_the_defaults_become_lists_of_one_check():
+    for name, check in [("table-auto.amiss", "distance"), ("series-auto.amiss", "forecast")]:
+        method = amiss.load(FOLDER / name).method
+        assert (method.name, [own.name for own in method.checks_]) == ("auto", [check])
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_every_row_keeps_its_score_and_the_worst_their_reasons(name, tmp_path):
+    """`format-1-results.json` was written by the release that saved the models."""
+    amiss.load(FOLDER / name).save(tmp_path / "again.amiss")
+    for path in (FOLDER / name, tmp_path / "again.amiss"):
+        found = amiss.load(path).scan(FOLDER / "today.csv")
+        assert_allclose(found.rows["score"], RESULTS[name]["scores"], rtol=2e-4, atol=1e-5)
+        assert found.rows["is_anomaly"].arg_true().to_list() == RESULTS[name]["flagged"]
+        assert found.top(3)["reason"].to_list() == RESULTS[name]["reasons"]
+        if found.model.schema.series:
+            assert found.events.select("start_row", "end_row", "reason").rows() == list(
+                map(tuple, RESULTS[name]["events"])
+            )
 
 
 @pytest.mark.parametrize("name", EXPECTED)

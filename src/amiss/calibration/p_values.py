@@ -1,33 +1,35 @@
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from amiss.methods.contract import Method
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 SMALLEST_P = 1e-300
 _KNOTS = 1024
 _HIGHEST = 20
 
 
-@dataclass
-class Calibration(Saveable):
+@saved("calibration")
+class Calibration:
     """How often a normal row scores at least this high.
 
     Within the normal scores at hand this is the conformal p-value, (as high + 1) / (count + 1).
     Beyond the highest it follows a generalised Pareto tail, so that few rows can still give a small p.
     """
 
-    knots: np.ndarray
+    knots: Annotated[np.ndarray, "knots"]
     """Normal scores, rising: all the highest, and enough of the rest."""
-    p_above: np.ndarray
+    p_above: Annotated[np.ndarray, "steps"]
     """The p-value below the first knot, then just above each."""
     count: int
     tail_start: float
     tail_share: float
     tail_scale: float
     tail_shape: float
+
+    def sizes(self) -> dict[str, int]:
+        return {"steps": len(self.knots) + 1}
 
     @classmethod
     def of(cls, normal_scores: np.ndarray) -> Self:

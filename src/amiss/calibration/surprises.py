@@ -1,14 +1,14 @@
 """Evidence that no distance can weigh: a new level, a first missing cell, a constant that moves, a first negative."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
+from typing import Annotated, Self
 
 import numpy as np
 
 from amiss.calibration.p_values import Calibration
 from amiss.columns.learning import OddityCounts
 from amiss.kernels.encoding import INFINITE, MOVED, ORDINARY, UNSEEN
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 # What never happened, where nothing like it did either, counts as having happened this often.
 _NEVER = 0.01
@@ -16,16 +16,19 @@ _COMMON = 0.05
 _SHORT = 5
 
 
-@dataclass
-class Surprises(Saveable):
+@saved("novelty-rules")
+class Surprises:
     """Raises the score of a row with a surprising cell to the score that is as rare as that cell."""
 
-    floors: np.ndarray
+    floors: Annotated[np.ndarray, "6 × columns"]
     """Oddities × columns: the least score of a row with such a cell; −inf where it is no surprise."""
-    steps: np.ndarray
+    steps: Annotated[np.ndarray, "steps"]
     """The distinct floors, rising."""
-    p_added: np.ndarray
+    p_added: Annotated[np.ndarray, "steps and 1"]
     """The share of normal rows raised to each step or higher, then 0. It keeps p-values honest."""
+
+    def sizes(self) -> dict[str, int]:
+        return {"steps and 1": len(self.steps) + 1}
 
     @classmethod
     def of(cls, counts: OddityCounts, rows: int, calibration: Calibration, *, known_normal: bool) -> Self:

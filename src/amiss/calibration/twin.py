@@ -3,6 +3,7 @@
 Where anomalies are so many that the twin has copied them, the limit parts the high scores from the bulk instead.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 from statistics import NormalDist
@@ -12,11 +13,10 @@ import numpy as np
 from amiss.block import Block, Kind
 from amiss.calibration.contamination import extremes_coincide, limit_in_gap, too_many_high
 from amiss.calibration.copula import clean_rows, normal_quantiles
-from amiss.calibration.p_values import Calibrated, Calibration, far_shape
+from amiss.calibration.p_values import Calibration, far_shape
 from amiss.calibration.tails import smooth_quantiles
 from amiss.choices import RATE_WITHOUT_REFERENCE
 from amiss.folds import sample_of, without_copies
-from amiss.methods.contract import Method
 from amiss.populations import large_clusters, populations
 from amiss.soft_scale import medians_and_spreads, scaled, softened
 
@@ -30,8 +30,7 @@ _CLUSTERS_TRIED = (3, 6)
 _Z_AT_LIMIT = -NormalDist().inv_cdf(RATE_WITHOUT_REFERENCE)
 
 
-def calibrate_on_twin(method: Method, block: Block, rng: np.random.Generator) -> Calibrated:
-    method.fit(block)
+def twin_calibration(score: Callable[[Block], np.ndarray], block: Block, rng: np.random.Generator) -> Calibration:
     count = min(_TWIN_ROWS, max(1000, _MOST_CELLS // len(block.kinds)))
     sample = sample_of(block.values, count, rng)
     rows = sample[rng.permutation(without_copies(sample))[: count // 2]]
@@ -40,7 +39,7 @@ def calibrate_on_twin(method: Method, block: Block, rng: np.random.Generator) ->
     soft = softened(scaled(rows, *scaling))
     groups = populations(soft, numbers, rng)
     twin = np.concatenate([clean_rows(rows[group], numbers, count * len(group) // len(rows), rng) for group in groups])
-    real, normal = (method.anomaly_score(replace(block, values=values, missing=None)) for values in (rows, twin))
+    real, normal = (score(replace(block, values=values, missing=None)) for values in (rows, twin))
     normal = _aligned(normal, real)
     if _far_too_high(normal, real):
         normal = smooth_quantiles(real[None], count)[0]
@@ -57,8 +56,8 @@ def calibrate_on_twin(method: Method, block: Block, rng: np.random.Generator) ->
     ):
         limit = min(limit, _limit_above_bulk(real))
     if not median < limit < twin_limit:
-        return Calibrated(method, calibration)
-    return Calibrated(method, Calibration.of(median + (limit - median) / _Z_AT_LIMIT * normal_quantiles(_TWIN_ROWS)))
+        return calibration
+    return Calibration.of(median + (limit - median) / _Z_AT_LIMIT * normal_quantiles(_TWIN_ROWS))
 
 
 def _aligned(twin: np.ndarray, real: np.ndarray) -> np.ndarray:

@@ -69,15 +69,15 @@ def fit(
 ) -> None:
     """Learn what normal is, and save it as a model."""
     from amiss.explaining.reading import describe_reading
-    from amiss.fitting import Training
+    from amiss.fitting.training import FitOptions, Training
     from amiss.storage.archive import check_replaceable
     from amiss.storage.outputs import check_outputs, input_files
 
     check_outputs([out], input_files(*files))
     check_replaceable(out, "model")
     with showing_progress():
-        training = Training.on(files, keywords.pop("method", "auto"), keywords.pop("parameters", None), keywords)
-        model = training.model(known_normal=True)
+        training = Training.on(files, FitOptions.of(keywords))
+        model = amiss.Model.of(training.fit(known_normal=True))
         model.save(out)
     show(describe_reading(training.recording, model.schema) | model.summary(), as_json, fit_text)
     notify(f"saved {out}")

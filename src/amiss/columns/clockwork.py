@@ -1,12 +1,10 @@
 """Builds a series' times from the columns that hold them."""
 
-from dataclasses import dataclass
-
 import polars as pl
 
 from amiss.errors import AmissError
 from amiss.reading.table import Table
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 # Microseconds in one unit of a number that counts from 1970.
 EPOCH_UNITS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
@@ -18,8 +16,8 @@ _LAST_MICROSECOND = 25 * 10**16  # in the year 9892; Python's dates end soon aft
 _FIRST_MICROSECOND = -6 * 10**16
 
 
-@dataclass
-class Clockwork(Saveable):
+@saved("time-spec")
+class Clockwork:
     parts: dict[str, str]
     """The column for each part: a `stamp` or a `year`, `month` and `day`; then a `clock` or an `hour`, and so on."""
     unit: str = ""

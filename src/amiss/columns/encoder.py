@@ -1,6 +1,5 @@
-from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -8,7 +7,7 @@ from amiss.block import Block, Kind
 from amiss.columns.filling import Filler
 from amiss.columns.recording import Recording
 from amiss.kernels.encoding import CENTRE, FIRST_LEVEL, INFINITE, MISSING, SCALE, encode
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 from amiss.threads import in_parallel, row_pieces
 
 
@@ -18,29 +17,40 @@ class Encoded(NamedTuple):
     """Columns × rows, as in `kernels.encoding`. None when every cell is ordinary."""
 
 
-@dataclass
-class Encoder(Saveable):
+@saved("encoder")
+class Encoder:
     """Cells to features and back. `columns.learning` makes one."""
 
-    first_feature: np.ndarray
+    first_feature: Annotated[np.ndarray, "edges", np.integer]
     """Where each column's features start, then their total."""
-    kinds: np.ndarray
-    numbers: np.ndarray
-    """5 × columns: centre, scale, median, the largest size of a feature, and the least value that is no surprise."""
-    tame: np.ndarray
-    """2 × columns: the range of the training values that were not wild."""
-    wild: np.ndarray
+    kinds: Annotated[np.ndarray, "features", np.integer]
+    numbers: Annotated[np.ndarray, "5 × columns"]
+    """The centre, scale, median, the largest size of a feature, and the least value that is no surprise."""
+    tame: Annotated[np.ndarray, "2 × columns"]
+    """The range of the training values that were not wild."""
+    wild: Annotated[np.ndarray, "columns", np.integer]
     """How many training values of each column were wild."""
-    first_entry: np.ndarray
+    first_entry: Annotated[np.ndarray, "edges", np.integer]
     """Where each column's entries in the three level tables start, then their total. A number has none."""
-    slots: np.ndarray
-    level_values: np.ndarray
-    level_oddities: np.ndarray
-    level_counts: np.ndarray
+    slots: Annotated[np.ndarray, "entries", np.integer]
+    level_values: Annotated[np.ndarray, "entries"]
+    level_oddities: Annotated[np.ndarray, "entries", np.integer]
+    level_counts: Annotated[np.ndarray, "entries", np.integer]
     filler: Filler | None = None
 
-    def saved_attributes(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    def check(self) -> None:
+        """The kernel trusts every index."""
+        widths, entries = np.diff(self.first_feature), np.diff(self.first_entry)
+        sound = (
+            len(widths) == len(self.wild)
+            and self.first_feature[0] == self.first_entry[0] == 0
+            and (self.first_feature[-1], self.first_entry[-1]) == (len(self.kinds), len(self.slots))
+            and (widths > 0).all()
+            and ((entries == 0) | (entries >= FIRST_LEVEL)).all()
+            and ((self.slots >= 0) & (self.slots < np.repeat(widths, entries))).all()
+        )
+        if not sound:
+            raise ValueError("the encoder's tables do not agree")
 
     @cached_property
     def sources(self) -> np.ndarray:
@@ -48,21 +58,7 @@ class Encoder(Saveable):
 
     @cached_property
     def tables(self) -> tuple[np.ndarray, ...]:
-        """The kernel's arguments, checked: it trusts every index, and they may come from a file."""
-        columns, entries = len(self.wild), np.diff(self.first_entry)
-        widths = np.diff(self.first_feature)
-        sound = (
-            self.numbers.shape == (5, columns)
-            and len(widths) == len(entries) == columns
-            and self.first_feature[0] == self.first_entry[0] == 0
-            and self.first_feature[-1] == len(self.kinds)
-            and self.first_entry[-1] == len(self.slots) == len(self.level_values) == len(self.level_oddities)
-            and (widths > 0).all()
-            and ((entries == 0) | (entries >= FIRST_LEVEL)).all()
-            and ((self.slots >= 0) & (self.slots < np.repeat(widths, entries))).all()
-        )
-        if not sound:
-            raise ValueError("the encoder's tables do not agree")
+        """The kernel's arguments."""
         constant = self.kinds[self.first_feature[:-1]] == Kind.CONSTANT
         levels = (self.first_entry, self.slots, self.level_values, self.level_oddities)
         return (self.first_feature, self.numbers, constant, *levels)

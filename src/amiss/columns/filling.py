@@ -1,20 +1,21 @@
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from amiss.kernels.encoding import fill_in
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 MOST_FEATURES = 400
 
 
-@dataclass
-class Filler(Saveable):
+@saved("imputer")
+class Filler:
     """Fills a missing value from the rest of its row. A median there would look like a broken correlation."""
 
-    weights: np.ndarray
-    bounds: np.ndarray
+    weights: Annotated[np.ndarray, "features × terms"]
+    bounds: Annotated[np.ndarray, "2 × features"]
+    sweeps: int = 12
+    """Several missing values of one row are estimated in turn, this many times over."""
 
     @classmethod
     def learn(cls, values: np.ndarray, missing: np.ndarray) -> Self:
@@ -31,8 +32,8 @@ class Filler(Saveable):
             filler.fill(values, missing)
         return filler
 
+    def sizes(self) -> dict[str, int]:
+        return {"terms": len(self.weights) + 1}
+
     def fill(self, values: np.ndarray, missing: np.ndarray) -> None:
-        features = values.shape[1]
-        if self.weights.shape != (features, features + 1) or self.bounds.shape != (2, features):
-            raise ValueError("the filler does not match the features")
-        fill_in(values, missing, self.weights, self.bounds)
+        fill_in(values, missing, self.weights, self.bounds, self.sweeps)

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 import polars as pl
@@ -11,13 +11,13 @@ from amiss.errors import AmissError
 from amiss.forks import require_working_polars
 from amiss.reading.names import require_columns
 from amiss.reading.table import Form, Learned, Table
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 _JOINED_UP_TO = 50_000
 
 
-@dataclass
-class Column(Saveable):
+@saved("column")
+class Column:
     name: str
     type: str
     """What the cells hold: number, text, time, boolean or empty."""
@@ -34,8 +34,8 @@ class Column(Saveable):
     """How its cells were written: see `Form`."""
 
 
-@dataclass
-class Schema(Saveable):
+@saved("schema")
+class Schema:
     """What a model learned about the columns. It reads every later table the same way."""
 
     columns: list[Column] = field(default_factory=list)

@@ -1,27 +1,27 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from amiss import progress
+from amiss.api import scan
 from amiss.columns.recording import Recording
+from amiss.columns.roles import survey
 from amiss.errors import AmissError, unknown
 from amiss.evaluation.inputs import named_as, read_inputs
 from amiss.evaluation.labels import Truth, truth_of
 from amiss.evaluation.measures import event_measures, flag_measures, labelled_events, ranking_measures
 from amiss.explaining.reading import describe_reading
 from amiss.findings import Findings
-from amiss.fitting import Training
+from amiss.fitting.training import FitOptions
 from amiss.methods.choosing import needs_series, new_method
 from amiss.methods.contract import Method
 from amiss.methods.names import METHOD_NAMES, TABLE_METHODS
-from amiss.reading.table import ReadOptions
 from amiss.report.repeating import commands
-from amiss.scanning import scan
-from amiss.settings import Settings
 from amiss.storage.outputs import check_outputs, input_files
 
 Methods = str | Method | Sequence[str | Method] | None
@@ -34,9 +34,18 @@ _EVENT_MEASURES = {"events": pl.Int64, "events_caught": pl.Int64, "delay": pl.Fl
 def evaluate(data: Any, label: Any, **keywords: Any) -> pl.DataFrame:
     """How well each method finds the rows that `label` calls anomalous: a table with a row for each method.
 
-    `label` is a column's name, or an array. `normal` names the normal label where no convention tells.
-    `methods` (or `method`) are names or instances; by default, all that suit the data. A method that cannot run has
-    nulls and a `problem`. `report` names an HTML page to write. The other keywords are those of `scan`.
+    Args:
+        data: Anything that `amiss.read` takes.
+        label: A column's name, or an array. It only judges the results.
+        normal: The normal label, where no convention tells.
+        methods: Names or instances; by default all that suit the data. One that cannot run has nulls and a `problem`.
+        report: Where to write an HTML page.
+        keywords: Those of `amiss.scan`.
+
+    >>> from amiss import evaluate, samples
+    >>> labels = [row in samples.ORDER_FAULTS for row in range(2000)]
+    >>> evaluate(samples.faulty_orders(), labels, methods=["auto", "pca"])["method"].to_list()
+    ['auto', 'pca']
     """
     summary = compare(data, label, **keywords)
     measures = _MEASURES | (_EVENT_MEASURES if summary["series"] else {})
@@ -57,16 +66,22 @@ def compare(
     report: str | os.PathLike[str] | None = None,
     **keywords: Any,
 ) -> dict[str, Any]:
-    """`evaluate` as plain data, with precision-recall curves: what `amiss evaluate --json` prints."""
+    """`evaluate` as plain data, with precision-recall curves: what `amiss evaluate --json` prints.
+
+    >>> from amiss import evaluation, samples
+    >>> evaluation.compare(samples.normal_orders(), "express", normal="no", method="pca")["normal"]
+    ['no']
+    """
     check_outputs([report], input_files(data, reference))
     chosen = [*_listed(methods), *_listed(method)]
     asked = {"normal": normal, "methods": list(map(str, chosen)), "parameters": parameters, **keywords}
+    options = FitOptions.of(keywords)
     with progress.task("Reading"):
-        table, reference, labels, hidden = read_inputs(data, label, reference, ReadOptions.taken_from(keywords))
+        table, reference, labels, hidden = read_inputs(data, label, reference, options.reading)
     truth = truth_of(labels, normal)
-    keywords["ignore"] = [*Settings.from_keywords(keywords).ignore, *hidden]
+    settings = replace(options.settings, ignore=[*options.settings.ignore, *hidden])
     in_order = walk_forward is not None or (bool(chosen) and all(map(needs_series, chosen)))
-    schema = Training.on(table if reference is None else reference, "auto", None, keywords, in_order).schema
+    schema = survey(table if reference is None else reference, settings, needs_series=in_order or options.needs_series)
     for column in schema.columns:
         if column.name in hidden and column.role != "ignored":
             raise AmissError(f"{column.name!r} cannot be both the label and the {column.role}. Name two columns.")
@@ -76,7 +91,7 @@ def compare(
     table = named_as(table, schema.learned_types)
     recording = schema.recording(table)
     events = labelled_events(truth.anomalous, _runs(recording, truth.labelled)) if schema.series else None
-    keywords |= {"reference": reference, "walk_forward": walk_forward, "sliding": sliding}
+    keywords |= {"ignore": settings.ignore, "reference": reference, "walk_forward": walk_forward, "sliding": sliding}
     results, rate = [], None
     with progress.task("Comparing methods", len(chosen)) as advance:
         for each, own in zip(chosen, _shared_out(parameters or {}, chosen, schema.series), strict=True):

@@ -1,18 +1,17 @@
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from amiss.explaining.attribution import Attribution
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 # The rows of `Event.totals` and `Event.strongest`.
 SHARE, ABSENT, REPEATED = range(3)
 CONTRIBUTION, OBSERVED, EXPECTED, SURPRISE, ROW, LAST_REPEATED = range(6)
 
 
-@dataclass
-class Event(Saveable):
+@saved("event")
+class Event:
     """A period of flagged rows, gathered as they come. Times are in microseconds, or else row numbers."""
 
     group: str
@@ -24,9 +23,9 @@ class Event(Saveable):
     peak_score: float
     p_value: float
     flagged: int
-    totals: np.ndarray
+    totals: Annotated[np.ndarray, "3 × columns"]
     """For each column, over the flagged rows: its shares, its missing cells, its values equal to the one before."""
-    strongest: np.ndarray
+    strongest: Annotated[np.ndarray, "6 × columns"]
     """For each column, at the row where it contributed most; and the last value that it repeated."""
     new_levels: dict[str, str]
     """The text of categories that were new at that row."""

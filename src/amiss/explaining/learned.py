@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from amiss.columns.schema import Column, Schema
-from amiss.methods.windowed import Windowed
 from amiss.scoring.scorer import Scorer
 
 
@@ -15,7 +14,7 @@ def describe_method(scorers: list[Scorer], schema: Schema) -> dict[str, Any]:
     method = scorers[0].method
     wild = np.sum([scorer.encoder.wild for scorer in scorers], axis=0)
     facts: dict[str, Any] = {
-        "name": (method.method if isinstance(method, Windowed) else method).name,
+        "name": scorers[0].own_method.name,
         "models": len(scorers),
         "training_rows": sum(scorer.training_rows for scorer in scorers),
         "fitted_rows": sum(scorer.fitted_rows for scorer in scorers),

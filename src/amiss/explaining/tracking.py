@@ -1,7 +1,7 @@
 """Merges a series' flagged rows into events, block by block. Any split into blocks gives the same events."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from amiss.explaining.attribution import Attribution, attributable_pieces, attribute
 from amiss.explaining.event import OBSERVED, ROW, SHARE, Event
 from amiss.explaining.reasons import leading_columns
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 from amiss.scoring.scan import Scan
 from amiss.scoring.stretch import Stretch
 
@@ -30,8 +30,8 @@ class Change(NamedTuple):
     """For a start: what made that row's score."""
 
 
-@dataclass
-class _Track(Saveable):
+@saved("event-track")
+class _Track:
     """Positions count one group's rows, from the first of the block at hand."""
 
     event: Event | None = None
@@ -41,8 +41,8 @@ class _Track(Saveable):
     warning_time: int = 0
 
 
-@dataclass
-class EventTracker(Saveable):
+@saved("event-tracker")
+class EventTracker:
     tracks: dict[str, _Track] = field(default_factory=dict)
 
     def feed(self, scan: Scan) -> list[Change]:

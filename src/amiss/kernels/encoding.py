@@ -63,14 +63,14 @@ def encode(
 
 
 @kernel
-def fill_in(values: np.ndarray, missing: np.ndarray, weights: np.ndarray, bounds: np.ndarray) -> None:
+def fill_in(values: np.ndarray, missing: np.ndarray, weights: np.ndarray, bounds: np.ndarray, sweeps: int) -> None:
     """Replace missing values by their regression on the rest of the row; the last weight is the intercept."""
     features = values.shape[1]
     for i in range(len(values)):
         count = 0
         for j in range(features):
             count += missing[i, j]
-        for _ in range(count if count < 2 else 12):
+        for _ in range(count if count < 2 else sweeps):
             for j in range(features):
                 if missing[i, j]:
                     guess = weights[j, features]

@@ -14,9 +14,6 @@ USUAL_NOISE, USUAL_ENERGY, LEAST_ENERGY, UNREST_CENTRE, UNREST_GAIN = range(4, 9
 # The rows of `recent`.
 PREVIOUS, ENERGY, MEAN_NOISE = range(3)
 
-_ENERGY_WEIGHT = 2 / (4 + 1)
-_NOISE_WEIGHT = 2 / (20 + 1)
-_LOUDEST_NOISE = 5.0
 _TINY = 1e-12  # keeps a fading average from reaching the slow subnormal numbers
 
 
@@ -49,10 +46,12 @@ def forecast_errors(
     weights: np.ndarray,
     whitening: np.ndarray,
     traits: np.ndarray,
+    constants: tuple[float, float, float],
     recent: np.ndarray,
     evidence: np.ndarray,
 ) -> None:
     """Fill five planes of `evidence` and update `recent`. After a start, a row stands in for the one before it."""
+    energy_weight, noise_weight, loudest_noise = constants
     groups, plane = rows.shape[1] // LANES, rows.size // LANES
     # Until its own turn, a plane holds what goes into each multiplication.
     inputs, column = evidence[NOISE], new_tile(len(weights), rows)
@@ -71,7 +70,7 @@ def forecast_errors(
             error = within(error, load(traits, ERROR_BOUND * groups + g))
             store(inputs, at, error)
             energy = load(traits, USUAL_ENERGY * groups + g) if starts[i] else load(recent, ENERGY * groups + g)
-            energy += (square(error) + _TINY - energy) * _ENERGY_WEIGHT
+            energy += (square(error) + _TINY - energy) * energy_weight
             store(recent, ENERGY * groups + g, energy)
             unrest = rough_log(energy + load(traits, LEAST_ENERGY * groups + g))
             unrest -= load(traits, UNREST_CENTRE * groups + g)
@@ -83,7 +82,7 @@ def forecast_errors(
             white = size(load(evidence, SURPRISE * plane + at))
             store(evidence, SPIKE * plane + at, white * load(traits, WHITE_GAIN * groups + g))
             noise = load(traits, USUAL_NOISE * groups + g) if starts[i] else load(recent, MEAN_NOISE * groups + g)
-            noise += (smaller(white, _LOUDEST_NOISE) + _TINY - noise) * _NOISE_WEIGHT
+            noise += (smaller(white, loudest_noise) + _TINY - noise) * noise_weight
             store(recent, MEAN_NOISE * groups + g, noise)
             store(evidence, NOISE * plane + at, noise)
 
@@ -95,6 +94,7 @@ def mend(
     weights: np.ndarray,
     slopes: np.ndarray,
     traits: np.ndarray,
+    sweeps: int,
     previous: np.ndarray,
 ) -> None:
     """Replace each NaN by its forecast, moved as far as the errors of the row's other features suggest.
@@ -115,7 +115,7 @@ def mend(
                 forecasts[j] += previous[k] * weights[k, j]
             bound = traits[ERROR_BOUND, j]
             errors[j] = 0 if np.isnan(rows[i, j]) else min(max(rows[i, j] - forecasts[j], -bound), bound)
-        for _ in range(unknown if unknown < 2 else 8):
+        for _ in range(unknown if unknown < 2 else sweeps):
             for j in range(features):
                 if np.isnan(rows[i, j]):
                     error = 0.0

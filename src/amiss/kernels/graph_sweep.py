@@ -41,8 +41,13 @@ def sweep(
     partners: np.ndarray,
     weights: np.ndarray,
     usual: np.ndarray,
+    departed_weight: float,
 ) -> Swept:
-    """For the windows whose last rows are `ends`. The last three are series × places: who, how much, how far."""
+    """For the windows whose last rows are `ends`.
+
+    `partners`, their `weights` and the `usual` distances to them are series × places.
+    A partner outside the main cluster has its weight multiplied by `departed_weight`.
+    """
     count = values.shape[1]
     sound = (
         partners.shape == weights.shape == usual.shape == (count, partners.shape[-1])
@@ -56,7 +61,9 @@ def sweep(
     swept = Swept(np.empty((len(ends), count), np.int32), np.empty((len(ends), count)))
     numbers = (int(window), SIMILARITIES.index(similarity), int(min(band, window)), float(eps), int(min_samples))
     ties = (partners.astype(np.uint32), np.array(weights, np.float64), np.array(usual, np.float64))
-    _sweep(np.ascontiguousarray(values, np.float64), ends.astype(np.intp), *numbers, *ties, *swept)
+    _sweep(
+        np.ascontiguousarray(values, np.float64), ends.astype(np.intp), *numbers, *ties, float(departed_weight), *swept
+    )
     return swept
 
 
@@ -94,6 +101,7 @@ def _sweep(
     partners: np.ndarray,
     weights: np.ndarray,
     usual: np.ndarray,
+    departed_weight: float,
     labels: np.ndarray,
     strays: np.ndarray,
 ) -> None:
@@ -104,11 +112,10 @@ def _sweep(
         _distances(values, window, similarity, band, ends[at - 1] if at else -1, ends[at], sums, products, matrix)
         main = dbscan(matrix, eps, min_samples, labels[at], lists)
         for i in range(count):
-            # A partner that left the main cluster is the one at fault, so it hardly counts.
             further = total = 0.0
             for place in range(places):
                 j = partners[i, place]
-                weight = weights[i, place] * (1.0 if labels[at, j] == main else 1e-6)
+                weight = weights[i, place] * (1.0 if labels[at, j] == main else departed_weight)
                 further += weight * (matrix[i, j] - usual[i, place])
                 total += weight
             strays[at, i] = further / total

@@ -15,9 +15,6 @@ VALUE, LEVEL, ACTIVITY, MEAN_STRAY = range(4)
 # The rows of `traits`.
 BOUND, GAIN, USUAL_STRAY, SHIFT_GAIN = range(4)
 
-_LEVEL_WEIGHT = 2 / (16 + 1)
-_SHORT_WEIGHT = 2 / (8 + 1)
-_ACTIVITY_GAIN = 3.0
 _TINY = 1e-9  # keeps a fading average from reaching the slow subnormal numbers
 
 
@@ -60,6 +57,7 @@ def stray(
     starts: np.ndarray,
     centres: np.ndarray,
     traits: np.ndarray,
+    constants: tuple[float, float, float, float],
     recent: np.ndarray,
     evidence: np.ndarray,
     states: np.ndarray,
@@ -68,6 +66,7 @@ def stray(
 
     After a start, a feature takes the level and activity of the centre nearest to its value.
     """
+    level_weight, short_weight, activity_gain, start_shrinkage = constants
     groups, plane = rows.shape[1] // LANES, rows.size // LANES
     own = new_tile(3 * len(centres), rows)
     for g in range(groups):
@@ -84,17 +83,16 @@ def stray(
                     level = if_less(gap, nearest, load(own, at + LEVEL), level)
                     activity = if_less(gap, nearest, load(own, at + ACTIVITY), activity)
                     nearest = smaller(gap, nearest)
-                # Centres favour far states, and one value says little of a fast feature's level.
                 fastness = load(traits, SHIFT_GAIN * groups + g)
-                level = level * (1.0 - 0.5 * fastness * fastness)
+                level = level * (1.0 - start_shrinkage * fastness * fastness)
             else:
-                level = level + (value + _TINY - level) * _LEVEL_WEIGHT
-                activity = activity + (size(value - previous) * _ACTIVITY_GAIN + _TINY - activity) * _SHORT_WEIGHT
+                level = level + (value + _TINY - level) * level_weight
+                activity = activity + (size(value - previous) * activity_gain + _TINY - activity) * short_weight
             previous, nearest = value, repeat(np.inf, rows)
             for at in range(0, len(own), 3):
                 nearest = smaller(_squared_gap(value, level, activity, own, at, 1), nearest)
             far = rough_log(square_root(nearest) * load(traits, GAIN * groups + g) + 1.0)
-            mean = mean + (far + _TINY - mean) * _SHORT_WEIGHT
+            mean = mean + (far + _TINY - mean) * short_weight
             store(evidence, STRAY * plane + i * groups + g, mean)
             store(evidence, SHIFT * plane + i * groups + g, size(level) * load(traits, SHIFT_GAIN * groups + g))
             if len(states):

@@ -1,4 +1,4 @@
-"""The default series method: each feature's evidence to a row's measures, and those to one score."""
+"""The scoring of `Forecast`: each feature's evidence to a row's measures, and those to one score."""
 
 import numpy as np
 
@@ -15,16 +15,16 @@ BLENDED = (SURPRISE, UNREST, STRAY)
 CENTRE, GAIN, WEIGHT = range(3)
 BLEND = MEASURES
 
-LEAST_RATIO = 0.05
-"""Added to each blended measure, so that a zero in one does not silence the others."""
-_SURPRISE_WEIGHT = 2 / (40 + 1)
-_STEEPNESS = 8.0
-_NEGLIGIBLE = 0.01
-
 
 @kernel
 def measure(
-    evidence: np.ndarray, starts: np.ndarray, features: int, usual: float, surprise: float, measures: np.ndarray
+    evidence: np.ndarray,
+    starts: np.ndarray,
+    features: int,
+    usual: float,
+    weight: float,
+    surprise: float,
+    measures: np.ndarray,
 ) -> float:
     """Fill `measures`. `surprise` is a running mean: it is `usual` at a start, and its last value is given back."""
     groups, plane = evidence.shape[2] // LANES, evidence.size // PLANES // LANES
@@ -41,7 +41,7 @@ def measure(
             shift = larger(shift, load(evidence, SHIFT * plane + at))
             silence = larger(silence, load(evidence, SILENCE * plane + at))
         surprise = usual if starts[i] else surprise
-        surprise += _SURPRISE_WEIGHT * (np.sqrt(sum_across(white) / features) + 1e-12 - surprise)
+        surprise += weight * (np.sqrt(sum_across(white) / features) + 1e-12 - surprise)
         measures[i, SURPRISE] = surprise
         measures[i, UNREST] = np.sqrt(sum_across(unrest) / features)
         measures[i, STRAY] = sum_across(strays) / features
@@ -55,18 +55,25 @@ def measure(
 
 
 @kernel
-def fuse(measures: np.ndarray, limits: np.ndarray, blends: np.ndarray, scores: np.ndarray) -> None:
+def fuse(
+    measures: np.ndarray,
+    limits: np.ndarray,
+    constants: tuple[float, float, float],
+    blends: np.ndarray,
+    scores: np.ndarray,
+) -> None:
     """Fill `blends`, the weighted harmonic means, and `scores`: about 1 for a usual row and 2 for a rare one."""
+    least_ratio, steepness, negligible = constants
     for i in range(len(measures)):
         inverse = 0.0
         for m in range(JOLT):
-            inverse += limits[WEIGHT, m] / (measures[i, m] * limits[GAIN, m] + LEAST_RATIO)
+            inverse += limits[WEIGHT, m] / (measures[i, m] * limits[GAIN, m] + least_ratio)
         blends[i] = 1 / inverse
         excess = (blends[i] - limits[CENTRE, BLEND]) * limits[GAIN, BLEND]
         for m in range(JOLT, MEASURES):
             guard = (measures[i, m] - limits[CENTRE, m]) * limits[GAIN, m]
             # Below its limit a guard falls away quickly, and leaves the ranking to the blend.
-            excess = max(excess, min(guard, 1 + _STEEPNESS * (guard - 1)))
+            excess = max(excess, min(guard, 1 + steepness * (guard - 1)))
         # An exact signal varies only by rounding errors, which must not be ranked.
-        excess -= min(max(excess, -_NEGLIGIBLE), _NEGLIGIBLE)
+        excess -= min(max(excess, -negligible), negligible)
         scores[i] = 1 + excess if excess > 0 else 1 / (1 - excess)

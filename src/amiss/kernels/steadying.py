@@ -11,9 +11,6 @@ PREVIOUS, REPEATS, MISSING, CLOCK = range(4)
 # The columns of `cycles`. Each cycle's `KNOTS` rows of `profiles` follow those of the one before.
 PERIOD, KNOTS = range(2)
 
-LARGEST = 1e6
-"""Steady values stop here, so that squared errors fit in single precision."""
-
 
 @kernel
 def steady(
@@ -25,6 +22,7 @@ def steady(
     cycles: np.ndarray,
     profiles: np.ndarray,
     traits: np.ndarray,
+    largest: float,
     recent: np.ndarray,
     result: np.ndarray,
     silent: np.ndarray,
@@ -61,6 +59,6 @@ def steady(
             silent[i, j] = (repeats > traits[MOST_REPEATS, j]) | (gone > traits[MOST_MISSING, j])
             value = (value - previous) * per_step if traits[WANDERS, j] else value
             value = (value - usual[j] - traits[CENTRE, j]) * traits[GAIN, j]
-            result[i, j] = LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else value
+            result[i, j] = largest if value > largest else -largest if value < -largest else value
             unknown += value != value
     return unknown

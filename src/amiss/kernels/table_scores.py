@@ -1,4 +1,4 @@
-"""The whole of the default table method's scoring, for `LANES` rows at a time."""
+"""The whole of the scoring of `Distance`, for `LANES` rows at a time."""
 
 import numpy as np
 
@@ -8,13 +8,6 @@ from amiss.kernels.lanes import LANES, load, repeat, store
 from amiss.kernels.nearest import BEST, INDEX, SECOND, nearest_two
 from amiss.kernels.tiles import fill_tile_from, new_tile
 
-LARGEST = 1e12
-"""Scaled values stop here, so that their squares fit in single precision."""
-KNEE = 3.0
-"""Soft values grow in proportion up to about this many spreads, then as the eighth root."""
-FLOOR = 0.05
-"""Added to each view's distance, so that a zero in one view does not silence the other."""
-
 # The rows of `columns`.
 MEDIAN, SPREAD, GUARD_OFFSET = range(3)
 # The last axis of `traits`.
@@ -22,12 +15,12 @@ WEIGHT, OWN_WEIGHT, ITSELF = range(3)
 
 
 @part
-def _soften(tile: np.ndarray, soft: np.ndarray) -> None:
+def _soften(tile: np.ndarray, soft: np.ndarray, knee: float) -> None:
     """8 sinh(asinh(u) / 8), by square roots alone."""
     for j in range(len(tile)):
-        u = size(load(tile, j)) * (1 / KNEE)
+        u = size(load(tile, j)) * (1 / knee)
         grown = square_root(square_root(square_root(u + square_root(u * u + 1))))
-        store(soft, j, (grown - 1 / grown) * if_less(load(tile, j), 0, -4 * KNEE, 4 * KNEE))
+        store(soft, j, (grown - 1 / grown) * if_less(load(tile, j), 0, -4 * knee, 4 * knee))
 
 
 @part
@@ -55,10 +48,10 @@ def _multiply(tile: np.ndarray, matrix: np.ndarray, product: np.ndarray) -> None
 
 @part
 def _distances(
-    tile: np.ndarray, centres: np.ndarray, traits: np.ndarray, found: np.ndarray, totals: np.ndarray
+    tile: np.ndarray, centres: np.ndarray, traits: np.ndarray, found: np.ndarray, totals: np.ndarray, floor: float
 ) -> None:
     for lane in range(LANES):
-        totals[lane] = FLOOR
+        totals[lane] = floor
     for bag in range(len(centres)):
         nearest_two(tile, centres[bag], found)
         for lane in range(LANES):
@@ -74,6 +67,9 @@ def core_and_guard(
     columns: np.ndarray,
     guard: np.ndarray,
     guard_shift: float,
+    largest: float,
+    knee: float,
+    floor: float,
     soft_matrix: np.ndarray,
     soft_centres: np.ndarray,
     soft_traits: np.ndarray,
@@ -94,13 +90,13 @@ def core_and_guard(
     for start in range(0, len(rows), LANES):
         used = fill_tile_from(rows, start, chosen, given)
         for j in range(features):
-            store(plain, j, within((load(given, j) - columns[MEDIAN, j]) * (1 / columns[SPREAD, j]), LARGEST))
-        _soften(plain, soft)
+            store(plain, j, within((load(given, j) - columns[MEDIAN, j]) * (1 / columns[SPREAD, j]), largest))
+        _soften(plain, soft, knee)
         _multiply(soft, soft_matrix, mapped)
-        _distances(mapped, soft_centres, soft_traits, found, first)
+        _distances(mapped, soft_centres, soft_traits, found, first, floor)
         if len(plain_centres):
             _multiply(plain, plain_matrix, mapped)
-            _distances(mapped, plain_centres, plain_traits, found, second)
+            _distances(mapped, plain_centres, plain_traits, found, second, floor)
         _multiply(plain, guard, mapped)
         worst = repeat(0, plain)
         for j in range(features):

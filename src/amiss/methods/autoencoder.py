@@ -1,15 +1,16 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from amiss.block import Block
 from amiss.errors import AmissError, require_count
-from amiss.methods.contract import Explained, Scored, State
+from amiss.methods.contract import Explained, Reconstructing, Scored, State
 from amiss.methods.neural import NeuralMethod
 from amiss.neural.dense import Dense
 from amiss.neural.devices import jax_device
 from amiss.neural.running import run
+from amiss.saveable import learned, saved
 
 _WIDEST_CODE = 16
 _ROWS_FOR_STATISTICS = 20_000
@@ -19,11 +20,26 @@ _ERROR_FLOOR = 0.1
 _TRUSTED_SHARE = 0.9
 
 
-class Autoencoder(NeuralMethod):
-    """A row is as unusual as it is badly rebuilt from a few numbers, each column against its usual error.
+@saved("autoencoder")
+class Autoencoder(NeuralMethod, Reconstructing):
+    """A dense network that rebuilds each row from a few numbers (Hawkins, He, Williams and Baxter, 2002).
 
-    `layers` are the sizes of the hidden ReLU layers; the narrowest is the code. Training stops once the error
-    on held-out rows (or its mean over `folds`) has not fallen for `patience` epochs, and keeps the best weights.
+    The score is the root of the mean squared error, each column's taken over its usual size.
+
+    Args:
+        layers: The sizes of the hidden ReLU layers; the narrowest is the code. By default chosen by PCA.
+        epochs: The most passes over the data.
+        batch_size: Examples in each step of Adam.
+        patience: Stop once the held-out error has not fallen for this many epochs, and keep the best weights.
+        folds: Stop by the mean held-out error over this many folds, and train the kept network on every row.
+        learning_rate: The first; it falls evenly towards 0. None chooses it by the number of steps.
+        device: "auto", "cpu" or "gpu".
+        seed: Covers every random choice.
+
+    >>> from amiss import Autoencoder, fit, samples
+    >>> model = fit(samples.normal_orders(), method=Autoencoder(epochs=5))
+    >>> model.scan(samples.faulty_orders()).rows["is_anomaly"][211]
+    True
     """
 
     name = "autoencoder"
@@ -31,44 +47,35 @@ class Autoencoder(NeuralMethod):
     most_per_epoch = 16_384
     rare_share = 0.001
 
-    def __init__(
-        self,
-        layers: Sequence[int] | None = None,
-        epochs: int = 100,
-        batch_size: int = 32,
-        patience: int | None = 10,
-        folds: int | None = None,
-        learning_rate: float | None = None,
-        device: str = "auto",
-        seed: int = 0,
-    ) -> None:
-        self.layers = layers
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.patience = patience
-        self.folds = folds
-        self.learning_rate = learning_rate
-        self.device = device
-        self.seed = seed
+    layers: Sequence[int] | int | None = None
+    epochs: int = 100
+    batch_size: int = 32
+    patience: int | None = 10
+    folds: int | None = None
+    learning_rate: float | None = None
+    device: str = "auto"
+    seed: int = 0
 
-    def learn(self, block: Block) -> None:
-        inputs = self._learn_inputs(block)
+    layers_: tuple[int, ...] = learned()
+    usual_errors_: Annotated[np.ndarray, "features"] = learned()
+
+    def learn(self, block: Block, known_normal: bool) -> None:
+        inputs = self._learn_inputs(block, known_normal)
         self.layers_ = _suitable_layers(inputs) if self.layers is None else _checked_layers(self.layers)
         rows = np.arange(len(inputs))
-        if not block.known_normal:
+        if not known_normal:
             sizes = np.einsum("ij,ij->i", inputs, inputs)
             rows = rows[sizes <= np.quantile(sizes, _TRUSTED_SHARE)]
-        self._train(self._network, inputs, rows, jax_device(self.device), known_normal=block.known_normal)
+        self._train(self._network(), inputs, rows, jax_device(self.device), known_normal=known_normal)
         sample = inputs[rows[:: 1 + len(rows) // _ROWS_FOR_STATISTICS]]
         usual = ((sample - self._rebuilt(sample)) ** 2).mean(axis=0, dtype=np.float64)
         self.usual_errors_ = usual + _ERROR_FLOOR * (usual.mean() or 1)
 
-    @property
     def _network(self) -> Dense:
         return Dense(self.n_features_in_, self.layers_)
 
     def _run(self, function: Callable, inputs: np.ndarray) -> np.ndarray:
-        return run(function, self._network, self.weights_, len(inputs), inputs.__getitem__, self.device)
+        return run(function, self._network(), self.weights_, len(inputs), inputs.__getitem__, self.device)
 
     def _rebuilt(self, inputs: np.ndarray) -> np.ndarray:
         return self._run(Dense.reconstruct, inputs.clip(*self.range_))
@@ -84,10 +91,6 @@ class Autoencoder(NeuralMethod):
         if codes.shape[1] != min(self.layers_):
             raise AmissError(f"The codes have {codes.shape[1]} columns. Give the {min(self.layers_)} of encode.")
         return self._outputs(self._run(Dense.decode, codes))
-
-    def reconstruct(self, X: Any) -> np.ndarray:
-        values = self.fitted_input(X).values
-        return self._outputs(self._run(Dense.reconstruct, self._inputs(values)))
 
     def column_errors(self, X: Any) -> np.ndarray:
         block = self.fitted_input(X)

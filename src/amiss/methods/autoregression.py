@@ -1,13 +1,12 @@
 """Each row as a ridge regression on the rows before it. `var` and `auto` share this."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from amiss.clock import window_rows
 from amiss.columnwise import summed_products
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 LEAST_ERROR = 0.02
 """No number is trusted to be forecast better than this share of its spread."""
@@ -36,13 +35,13 @@ def whitening(covariance: np.ndarray, floors: np.ndarray | float, shrinkage: flo
     return (axes / np.sqrt(variances)) @ axes.T / spread[:, None]
 
 
-@dataclass
-class Autoregression(Saveable):
+@saved("autoregression")
+class Autoregression:
     """For values with zero mean and about unit spread."""
 
-    to_errors: np.ndarray
+    to_errors: Annotated[np.ndarray, "lagged × features"]
     """A `lagged` row times this is the error of its forecast."""
-    whitening: np.ndarray
+    whitening: Annotated[np.ndarray, "features × features"]
 
     @classmethod
     def learn(cls, moments: np.ndarray, count: int, order: int, floors: np.ndarray, ridge: float) -> Self:

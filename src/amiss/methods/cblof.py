@@ -1,4 +1,4 @@
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -7,8 +7,9 @@ from amiss.clustering import k_means
 from amiss.errors import AmissError, require_count, require_number
 from amiss.folds import sample_of
 from amiss.kernels.nearest import nearest
-from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.contract import Clustering, Explained, Scored, State
 from amiss.methods.trimming import TRIMMED_SHARE
+from amiss.saveable import learned, saved
 
 _MOST_ROWS = 20_000
 _CLUSTERS = 16
@@ -16,26 +17,39 @@ _ALPHA_OF_NORMAL = 0.95
 _ROWS_PER_CLUSTER = 10
 
 
-class CBLOF(Method):
-    """Cluster-based local outlier factor (He, Xu and Deng): the distance to the nearest large cluster's centre.
+@saved("cblof")
+class CBLOF(Clustering):
+    """Cluster-based local outlier factor. The score is the distance to the nearest large k-means cluster's centre.
 
-    The large clusters hold at least `alpha` of the rows. With `beta`, they end where the next is so many times
-    smaller, if there is such a place.
+    After He, Xu and Deng, "Discovering cluster-based local outliers" (2003), without weighting by cluster size.
+
+    Args:
+        n_clusters: By default 16, with at least 10 rows for each.
+        alpha: The share of rows in the large clusters: 0.95 with a reference, else 0.85.
+        beta: End the large clusters where the next is this many times smaller, if there is such a place.
+        seed: Covers every random choice.
+
+    >>> from amiss import CBLOF, fit, samples
+    >>> model = fit(samples.normal_orders(), method=CBLOF())
+    >>> model.scan(samples.faulty_orders()).rows["is_anomaly"][211]
+    True
     """
 
     name = "cblof"
     most_rows = _MOST_ROWS
 
-    def __init__(
-        self, n_clusters: int | None = None, alpha: float | None = None, beta: float | None = None, seed: int = 0
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.alpha = alpha
-        self.beta = beta
-        self.seed = seed
+    n_clusters: int | None = None
+    alpha: float | None = None
+    beta: float | None = None
+    seed: int = 0
 
-    def learn(self, block: Block) -> None:
-        usual_alpha = _ALPHA_OF_NORMAL if block.known_normal else 1 - TRIMMED_SHARE
+    cluster_centers_: Annotated[np.ndarray, "clusters × features"] = learned()
+    labels_: Annotated[np.ndarray, "rows", np.integer] = learned()
+    cluster_sizes_: Annotated[np.ndarray, "clusters", np.integer] = learned()
+    is_large_: Annotated[np.ndarray, "clusters", np.bool_] = learned()
+
+    def learn(self, block: Block, known_normal: bool) -> None:
+        usual_alpha = _ALPHA_OF_NORMAL if known_normal else 1 - TRIMMED_SHARE
         alpha = usual_alpha if self.alpha is None else self.alpha
         require_number("alpha", alpha, most=1)
         if self.beta is not None:
@@ -47,7 +61,7 @@ class CBLOF(Method):
         if k > len(sample):
             raise AmissError(f"{len(sample)} rows cannot form {k} clusters. Lower n_clusters.")
         self.cluster_centers_ = k_means(sample, k, rng, tol=1e-2).centres
-        self.labels_ = self.predict(block)
+        self.labels_ = nearest(block.values, self.cluster_centers_).centre
         self.cluster_sizes_ = np.bincount(self.labels_, minlength=k)
         self.is_large_ = large_clusters(self.cluster_sizes_, alpha, self.beta)
 
@@ -64,9 +78,6 @@ class CBLOF(Method):
     def explain_block(self, block: Block) -> Explained:
         large = self.cluster_centers_[self.is_large_]
         return Explained.by_distance(block, large[nearest(block.values, large).centre])
-
-    def predict(self, X: Any) -> np.ndarray:
-        return nearest(self.fitted_input(X).values, self.cluster_centers_).centre
 
     def describe(self) -> dict[str, Any]:
         return {

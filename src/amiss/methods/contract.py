@@ -11,11 +11,10 @@ import numpy as np
 
 from amiss.block import Block
 from amiss.errors import AmissError, unknown
-from amiss.saveable import Saveable
 from amiss.threads import in_parallel, pieces, rows_in_cache
 
-State = dict[str, np.ndarray]
-"""What a series method remembers between blocks. Empty means a cold start. Never changed in place."""
+State = dict[str, Any]
+"""The arrays that a series method remembers between blocks. Empty means a cold start. Never changed in place."""
 
 
 class Scored(NamedTuple):
@@ -42,11 +41,11 @@ class Explained(NamedTuple):
         return cls((block.values - expected) ** 2, expected)
 
 
-class Method(Saveable, ABC):
+class Method(ABC):
     """A lossy description of normal data.
 
-    `__init__` only stores its keywords under their own names, `seed` among them; `learn` checks them.
-    What is learned ends in `_`.
+    A method is a `saved` dataclass whose fields are its parameters, `seed` among them, and what it learns, which
+    ends in `_`. It implements `learn`, `score_block` and `explain_block`; all else has a default.
     """
 
     name: ClassVar[str]
@@ -62,7 +61,8 @@ class Method(Saveable, ABC):
     n_features_in_: int
 
     @abstractmethod
-    def learn(self, block: Block) -> None: ...
+    def learn(self, block: Block, known_normal: bool) -> None:
+        """Check the parameters and fit. Unless `known_normal`, these very rows are to be searched for anomalies."""
 
     @abstractmethod
     def score_block(self, block: Block, state: State) -> Scored:
@@ -108,15 +108,34 @@ class Method(Saveable, ABC):
         """A few learned facts for the summary, as plain data. `centres` are turned into the user's units."""
         return {}
 
-    def fit(self, X: Any) -> Self:
+    def sizes(self) -> dict[str, int]:
+        return {"features": self.n_features_in_}
+
+    def fit(self, X: Any, *, known_normal: bool = True) -> Self:
+        """Learn from an array, unscaled. `amiss.fit` takes any table, and also gives flags and reasons.
+
+        Args:
+            X: Rows × columns of finite numbers.
+            known_normal: False if `X` may hold anomalies, which must then not be learned.
+
+        >>> from amiss import KMeans
+        >>> KMeans(1).fit([[1], [3]]).cluster_centers_
+        array([[2.]])
+        """
         block = Block.of(X)
         for name in [name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)]:
             delattr(self, name)  # it came of an earlier fit
         self.n_features_in_ = block.values.shape[1]
-        self.learn(block)
+        self.learn(block, known_normal)
         return self
 
     def anomaly_score(self, X: Any) -> np.ndarray:
+        """A score for each row of the array `X`; higher is more unusual.
+
+        >>> from amiss import KMeans
+        >>> KMeans(1).fit([[1], [3]]).anomaly_score([[2], [9]])
+        array([0., 7.])
+        """
         return self.score_in_pieces(self.fitted_input(X)).scores
 
     def score_in_pieces(self, block: Block) -> Scored:
@@ -144,9 +163,11 @@ class Method(Saveable, ABC):
         return block
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name, as in scikit-learn, which passes `deep`."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self, **parameters: Any) -> Self:
+        """Change `parameters`, as in scikit-learn."""
         for name, value in parameters.items():
             if name not in self.get_params():
                 raise unknown(f"{self.name} parameter", name, self.get_params())
@@ -164,3 +185,47 @@ class Method(Saveable, ABC):
         defaults = inspect.signature(type(self)).parameters
         given = {k: v for k, v in self.get_params().items() if repr(v) != repr(defaults[k].default)}
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in given.items())})"
+
+
+class Clustering(Method):
+    """A method whose `score_block` also gives each row's `cluster`."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The cluster of each row of the array `X`.
+
+        >>> from amiss import DBSCAN
+        >>> DBSCAN(eps=2, min_samples=2).fit([[1], [2], [8], [9]]).predict([[0], [10], [50]]).tolist()
+        [0, 1, -1]
+        """
+        return self.score_in_pieces(self.fitted_input(X)).extras["cluster"]
+
+
+class Reconstructing(Method):
+    """A method that sums each row up in a short code, and rebuilds it from that."""
+
+    @abstractmethod
+    def encode(self, X: Any) -> np.ndarray:
+        """The code of each row of the array `X`.
+
+        >>> from amiss import PCA
+        >>> PCA(1).fit([[0, 0], [6, 8]]).encode([[6, 8]]).round(3)
+        array([[5.]])
+        """
+
+    @abstractmethod
+    def decode(self, codes: Any) -> np.ndarray:
+        """The rows that these `codes` stand for.
+
+        >>> from amiss import PCA
+        >>> PCA(1).fit([[0, 0], [6, 8]]).decode([[5]]).round(3)
+        array([[6., 8.]])
+        """
+
+    def reconstruct(self, X: Any) -> np.ndarray:
+        """Each row of the array `X`, rebuilt from its code.
+
+        >>> from amiss import PCA
+        >>> PCA(1).fit([[0, 0], [6, 8]]).reconstruct([[7, 1]]).round(3)
+        array([[3., 4.]])
+        """
+        return self.decode(self.encode(X))

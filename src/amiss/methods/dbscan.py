@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from amiss.errors import require_count, require_number
 from amiss.folds import distinct_rows, sample_of, sample_rows
 from amiss.kernels.kd_tree import KdTree
 from amiss.kernels.nearest import nearest, pairwise_squared
-from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.contract import Clustering, Explained, Scored, State
+from amiss.saveable import learned, saved
 
 NOISE = -1
 
@@ -22,20 +23,39 @@ _MIN_SAMPLES = 5
 _SMALLEST_CLUSTER_SHARE = 0.03
 
 
-class DBSCAN(Method):
-    """A core row has `min_samples` rows within `eps`, itself included. The score is the distance to the nearest.
+@saved("dbscan")
+class DBSCAN(Clustering):
+    """Density-based clustering (Ester and others, 1996). The score is the distance to the nearest core row.
 
-    A core row itself scores its distance to the next other one, at most `eps`: just the noise rows score higher.
-    With `eps` given, all rows are clustered. Otherwise it comes from the neighbour distances, and a large table is
-    clustered by a sample, whose core rows then label the rest.
+    A core row has `min_samples` rows within `eps`, itself included. It scores its distance to the next other core
+    row, but at most `eps`, so only noise rows score above `eps`.
+
+    Args:
+        eps: If given, all rows are clustered. By default it makes nine rows in ten core rows, and a large table is
+            clustered by a sample, whose core rows then label the rest.
+        min_samples: By default 5; without a reference or `eps`, 3% of the rows.
+        seed: Covers every random choice.
+
+    >>> from amiss import DBSCAN, fit, samples
+    >>> model = fit(samples.normal_orders(), method=DBSCAN())
+    >>> model.scan(samples.faulty_orders()).rows["is_anomaly"][211]
+    True
     """
 
     name = "dbscan"
 
-    def __init__(self, eps: float | None = None, min_samples: int | None = None, seed: int = 0) -> None:
-        self.eps = eps
-        self.min_samples = min_samples
-        self.seed = seed
+    eps: float | None = None
+    min_samples: int | None = None
+    seed: int = 0
+
+    eps_: float = learned()
+    min_samples_: int = learned()
+    core_sample_indices_: Annotated[np.ndarray, "cores", np.integer] = learned()
+    anchors_: Annotated[np.ndarray, "anchors × features"] = learned()
+    """The distinct core rows."""
+    anchor_of_core_: Annotated[np.ndarray, "cores", np.integer] = learned()
+    anchor_labels_: Annotated[np.ndarray, "anchors", np.integer] = learned()
+    labels_: Annotated[np.ndarray, "rows", np.integer] = learned()
 
     @property
     def most_rows(self) -> int | None:  # type: ignore[override]
@@ -50,11 +70,11 @@ class DBSCAN(Method):
     def _tree(self) -> KdTree:
         return KdTree(self.anchors_)
 
-    def learn(self, block: Block) -> None:
+    def learn(self, block: Block, known_normal: bool) -> None:
         rng = np.random.default_rng(self.seed)
         sample = sample_rows(len(block), self.most_rows, rng)
         rows = block.values[sample]
-        self._choose_parameters(rows, block.known_normal, rng)
+        self._choose_parameters(rows, known_normal, rng)
         core = KdTree(rows).has_within(rows, self.eps_, self.min_samples_)
         self.core_sample_indices_ = sample[core]
         # Without any core row all are noise, and the distance to the nearest other row still ranks them.
@@ -103,9 +123,6 @@ class DBSCAN(Method):
     def explain_block(self, block: Block) -> Explained:
         found, squared = self._tree.nearest_two(block.values)
         return Explained.by_distance(block, self.anchors_[np.where(squared[:, 0] == 0, found[:, 1], found[:, 0])])
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self._judge(self.fitted_input(X).values)[1]
 
     def describe(self) -> dict[str, Any]:
         return {

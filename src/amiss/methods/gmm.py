@@ -1,13 +1,14 @@
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from amiss.block import Block
 from amiss.errors import AmissError, require_count, require_number
 from amiss.folds import sample_of
-from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.contract import Clustering, Explained, Scored, State
 from amiss.methods.covariances import require_narrow
 from amiss.methods.mixture import Fitter, Mixture
+from amiss.saveable import learned, saved
 
 _MOST_ROWS = 20_000
 _ROWS_FOR_CHOOSING = 2000
@@ -17,29 +18,39 @@ _SMALLEST_WITHIN = 0.05
 _SMALLEST_OF_NORMAL = 0.02
 
 
-class GaussianMixture(Method):
-    """The score is the negative log-likelihood under a mixture of Gaussians with full covariances.
+@saved("gmm")
+class GaussianMixture(Clustering):
+    """A mixture of Gaussians with full covariances. The score is the negative log-likelihood.
 
-    By default the number of components has the lowest BIC. `reg_covar` is added to every variance; by default
-    a small share of the feature's own is.
+    It is fitted by expectation-maximisation (Dempster, Laird and Rubin, 1977). Without a reference, each step
+    leaves out the rows that fit worst (the trimmed likelihood of Neykov and others, 2007).
+
+    Args:
+        n_components: By default the number with the lowest BIC, up to 10.
+        reg_covar: Added to every variance. By default a small share of the feature's own.
+        max_iter: The most steps.
+        tol: Stop when the mean log-likelihood gains less than this.
+        seed: Covers every random choice.
+
+    >>> from amiss import GaussianMixture, fit, samples
+    >>> model = fit(samples.normal_orders(), method=GaussianMixture())
+    >>> model.scan(samples.faulty_orders()).rows["is_anomaly"][211]
+    True
     """
 
     name = "gmm"
     most_rows = _MOST_ROWS
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        reg_covar: float | None = None,
-        max_iter: int = 100,
-        tol: float = 1e-3,
-        seed: int = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.reg_covar = reg_covar
-        self.max_iter = max_iter
-        self.tol = tol
-        self.seed = seed
+    n_components: int | None = None
+    reg_covar: float | None = None
+    max_iter: int = 100
+    tol: float = 0.001
+    seed: int = 0
+
+    mixture_: Mixture = learned()
+    n_iter_: int = learned()
+    n_components_: int = learned()
+    labels_: Annotated[np.ndarray, "rows", np.integer] = learned()
 
     @property
     def weights_(self) -> np.ndarray:
@@ -57,12 +68,12 @@ class GaussianMixture(Method):
     def covariances_(self) -> np.ndarray:
         return np.linalg.inv(self.precisions_)
 
-    def learn(self, block: Block) -> None:
+    def learn(self, block: Block, known_normal: bool) -> None:
         self._check(block)
         rng = np.random.default_rng(self.seed)
-        fitter = Fitter(sample_of(block, _MOST_ROWS, rng), self.reg_covar)
+        fitter = Fitter(sample_of(block, _MOST_ROWS, rng), self.reg_covar, known_normal)
         if self.n_components is None:
-            start = _lowest_bic(Fitter(sample_of(block, _ROWS_FOR_CHOOSING, rng), self.reg_covar), rng)
+            start = _lowest_bic(Fitter(sample_of(block, _ROWS_FOR_CHOOSING, rng), self.reg_covar, known_normal), rng)
         else:
             start = fitter.start(self.n_components, 3, rng)
         self.mixture_, _, self.n_iter_ = fitter.improve(start, self.max_iter, self.tol)
@@ -97,10 +108,6 @@ class GaussianMixture(Method):
             correction = slope / np.einsum("ij,ij->j", whitener, whitener)
             gains[own], expected[own] = slope * correction / 2, block.values[own] - correction
         return Explained(gains, expected)
-
-    def predict(self, X: Any) -> np.ndarray:
-        rows = self.fitted_input(X).values
-        return self.mixture_.judge(rows)[1].argmax(axis=0) if self.n_components_ > 1 else np.zeros(len(rows), np.intp)
 
     def describe(self) -> dict[str, Any]:
         sizes = np.bincount(self.labels_, minlength=self.n_components_)

@@ -1,4 +1,4 @@
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from amiss.errors import AmissError, require_choice, require_count
 from amiss.folds import sample_of
 from amiss.kernels.linkage import LINKAGES, merges
 from amiss.kernels.nearest import nearest
-from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.contract import Clustering, Explained, Scored, State
 from amiss.methods.dendrogram import Dendrogram
+from amiss.saveable import learned, saved
 
 _MOST_ROWS = 20_000
 _MOST_ROWS_AS_LEAVES = 2000
@@ -20,30 +21,46 @@ _BRANCH_SHARE = 0.05
 _LATENESS_OF_NORMAL = 0.25
 
 
-class Hierarchical(Method):
-    """Agglomerative clustering, in which late joiners and tiny branches are unusual.
+@saved("hierarchical")
+class Hierarchical(Clustering):
+    """Agglomerative clustering, in which rows that join late and tiny branches are unusual.
 
-    The tree's leaves are the rows, or k-means micro-clusters of a large table. A leaf's lateness is the distance at
-    which its branch first held `min_branch_size` rows. A row scores the least √(distance² + lateness²) of any leaf.
-    `n_clusters` decides only the labels.
+    The tree is built by nearest-neighbour chains (Murtagh, 1983) on the rows, or on k-means micro-clusters of a large
+    table. A leaf's lateness is the distance at which its branch first held `min_branch_size` rows. A row scores the
+    least √(distance² + lateness²) of any leaf.
+
+    Args:
+        n_clusters: Decides the labels, not the scores. By default the tree is cut at its steepest rise.
+        linkage: "average", "complete", "single" or "ward".
+        min_branch_size: A smaller branch is tiny. By default 5% of the rows.
+        seed: Covers every random choice.
+
+    >>> from amiss import Hierarchical, fit, samples
+    >>> model = fit(samples.normal_orders(), method=Hierarchical())
+    >>> model.scan(samples.faulty_orders()).rows["is_anomaly"][211]
+    True
     """
 
     name = "hierarchical"
     most_rows = _MOST_ROWS
 
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        linkage: str = "average",
-        min_branch_size: int | None = None,
-        seed: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.linkage = linkage
-        self.min_branch_size = min_branch_size
-        self.seed = seed
+    n_clusters: int | None = None
+    linkage: str = "average"
+    min_branch_size: int | None = None
+    seed: int = 0
 
-    def learn(self, block: Block) -> None:
+    leaves_: Annotated[np.ndarray, "leaves × features"] = learned()
+    children_: Annotated[np.ndarray, "merges × 2", np.integer] = learned()
+    distances_: Annotated[np.ndarray, "merges"] = learned()
+    lateness_: Annotated[np.ndarray, "leaves"] = learned()
+    branch_centers_: Annotated[np.ndarray, "branches × features"] = learned()
+    leaf_labels_: Annotated[np.ndarray, "leaves", np.integer] = learned()
+    labels_: Annotated[np.ndarray, "rows", np.integer] = learned()
+    cluster_sizes_: Annotated[np.ndarray, "clusters", np.integer] = learned()
+    n_clusters_: int = learned()
+    cluster_centers_: Annotated[np.ndarray, "clusters × features"] = learned()
+
+    def learn(self, block: Block, known_normal: bool) -> None:
         require_choice("linkage", self.linkage, LINKAGES)
         for name in ("n_clusters", "min_branch_size"):
             if getattr(self, name) is not None:
@@ -54,7 +71,7 @@ class Hierarchical(Method):
         tree = Dendrogram(self.children_, self.distances_, weights)
         sizeable = tree.sizes >= (self.min_branch_size or max(3, _BRANCH_SHARE * len(block)))
         joined = tree.first_above(sizeable)
-        self.lateness_ = self._node_distances(tree)[joined] * (_LATENESS_OF_NORMAL if block.known_normal else 1)
+        self.lateness_ = self._node_distances(tree)[joined] * (_LATENESS_OF_NORMAL if known_normal else 1)
         self.branch_centers_ = self._first_branches(tree, joined)
         self.leaf_labels_ = np.unique(self._cut(tree, sizeable), return_inverse=True)[1].astype(np.int32)
         self.labels_ = self.leaf_labels_[leaf_of]
@@ -96,14 +113,13 @@ class Hierarchical(Method):
         # Lateness as one more coordinate, at which every row has 0.
         rows = np.c_[block.values, np.zeros(len(block))]
         squared = nearest(rows, np.c_[self.leaves_, self.lateness_]).squared
-        return Scored(np.sqrt(squared), state, {"cluster": self.predict(block)})
+        return Scored(np.sqrt(squared), state, {"cluster": self._labels(block.values)})
 
     def explain_block(self, block: Block) -> Explained:
         centres = self.branch_centers_[nearest(block.values, self.branch_centers_).centre]
         return Explained.by_distance(block, centres)
 
-    def predict(self, X: Any) -> np.ndarray:
-        rows = self.fitted_input(X).values
+    def _labels(self, rows: np.ndarray) -> np.ndarray:
         if self.n_clusters_ == 1:
             return np.zeros(len(rows), np.int32)
         return self.leaf_labels_[nearest(rows, self.leaves_).centre]

@@ -1,4 +1,4 @@
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -8,40 +8,51 @@ from amiss.clustering import STARTS, k_means
 from amiss.errors import AmissError, require_choice, require_count, require_number
 from amiss.folds import sample_of
 from amiss.kernels.nearest import nearest
-from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.contract import Clustering, Explained, Scored, State
+from amiss.saveable import learned, saved
 
 _MOST_CLUSTERS_TRIED = 12
 _ROWS_FOR_CHOOSING = 3000
 
 
-class KMeans(Method):
-    """A row is as unusual as it is far from its cluster's centre.
+@saved("kmeans")
+class KMeans(Clustering):
+    """K-means clustering. The score is the distance to the nearest centre.
 
-    `init` is "k-means++", "forgy", "random-partition" or an array of centres. Of `n_trials` starts
-    (by default 10, fewer on large tables), the one with the lowest within-cluster sum of squares is kept.
+    Lloyd's algorithm ("Least squares quantization in PCM", 1982), with Hamerly's bounds (2010) to skip most rows.
+
+    Args:
+        n_clusters: By default from 2 to 12, by the simplified silhouette on a sample.
+        init: "k-means++" (Arthur and Vassilvitskii, 2007), "forgy", "random-partition" or an array of centres.
+        n_trials: How many starts are tried, keeping the lowest sum of squares. By default 10, fewer on large tables.
+        max_iter: The most steps of one trial.
+        tol: Stop when the centres move less than this share of the mean variance.
+        seed: Covers every random choice.
+        device: "auto", "cpu" or "gpu".
+
+    >>> from amiss import KMeans, fit, samples
+    >>> model = fit(samples.normal_orders(), method=KMeans(4))
+    >>> model.scan(samples.faulty_orders()).rows["is_anomaly"][211]
+    True
     """
 
     name = "kmeans"
 
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        init: Any = "k-means++",
-        n_trials: int | None = None,
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        seed: int = 0,
-        device: str = "auto",
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_trials = n_trials
-        self.max_iter = max_iter
-        self.tol = tol
-        self.seed = seed
-        self.device = device
+    n_clusters: int | None = None
+    init: Any = "k-means++"
+    n_trials: int | None = None
+    max_iter: int = 300
+    tol: float = 0.0001
+    seed: int = 0
+    device: str = "auto"
 
-    def learn(self, block: Block) -> None:
+    cluster_centers_: Annotated[np.ndarray, "clusters × features"] = learned()
+    labels_: Annotated[np.ndarray, "rows", np.integer] = learned()
+    cluster_sizes_: Annotated[np.ndarray, "clusters", np.integer] = learned()
+    inertia_: float = learned()
+    n_iter_: int = learned()
+
+    def learn(self, block: Block, known_normal: bool) -> None:
         rows, rng = block.values, np.random.default_rng(self.seed)
         init = self._checked_init(rows)
         if isinstance(init, str) and self.n_clusters is None:
@@ -84,9 +95,6 @@ class KMeans(Method):
 
     def explain_block(self, block: Block) -> Explained:
         return Explained.by_distance(block, self.cluster_centers_[self.predict(block)])
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.score_block(self.fitted_input(X), {}).extras["cluster"]
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -14,58 +14,71 @@ from amiss.neural.misfit import Misfit, foresee, measure, measure_foreseen
 from amiss.neural.recurrent import Recurrent
 from amiss.neural.running import run
 from amiss.neural.usual import Usual, forgiven_share, trailing_mean, wander_of
+from amiss.saveable import learned, saved
 
-# How many windows' lengths the lasting misfit is averaged over.
-_ALARM_SPAN = 4
-_WARNING_SPAN = 8
 _MOST_UNROLLED = 32
 _ROWS_FOR_LIMITS = 8192
 
 
+@saved("lstm")
 class LSTMAutoencoder(NeuralMethod):
-    """A row is as unusual as the `window` rows that end at it are badly rebuilt. `Usual` says how that is judged.
+    """An LSTM encoder and decoder that rebuild the window ending at each row (Malhotra and others, 2016).
 
-    With a `horizon`, the network also forecasts that many rows, and the window that it foresees gives a second
-    score, the warning. Training stops as for `Autoencoder`.
+    The score is the largest of three kinds of misfit, which `ErrorLimits` describes.
+
+    Args:
+        window: Rows in each window.
+        hidden: The size of the LSTMs' state.
+        epochs: The most passes over the data.
+        batch_size: Examples in each step of Adam.
+        patience: Stop once the held-out error has not fallen for this many epochs, and keep the best weights.
+        folds: Stop by the mean held-out error over this many folds, and train the kept network on every row.
+        learning_rate: The first; it falls evenly towards 0. None chooses it by the number of steps.
+        horizon: Also forecast this many rows. The window that is foreseen gives a second score, the early warning.
+        device: "auto", "cpu" or "gpu".
+        seed: Covers every random choice.
+
+    >>> import amiss, numpy
+    >>> wave = numpy.sin(numpy.arange(500))
+    >>> model = amiss.fit(wave, method=amiss.LSTMAutoencoder(window=8, epochs=3))
+    >>> model.scan(10 * wave).verdict
+    'unusual'
     """
 
     name = "lstm"
     for_series = True
     most_per_epoch = 4096
 
-    def __init__(
-        self,
-        window: int = 20,
-        hidden: int = 32,
-        epochs: int = 30,
-        batch_size: int = 32,
-        patience: int | None = 10,
-        horizon: int | None = None,
-        folds: int | None = None,
-        learning_rate: float | None = 0.01,
-        device: str = "auto",
-        seed: int = 0,
-    ) -> None:
-        self.window = window
-        self.hidden = hidden
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.patience = patience
-        self.horizon = horizon
-        self.folds = folds
-        self.learning_rate = learning_rate
-        self.device = device
-        self.seed = seed
+    window: int = 20
+    hidden: int = 32
+    epochs: int = 30
+    batch_size: int = 32
+    patience: int | None = 10
+    horizon: int | None = None
+    folds: int | None = None
+    learning_rate: float | None = 0.01
+    device: str = "auto"
+    seed: int = 0
+
+    forgiven_: Annotated[np.ndarray, "features"] = learned()
+    """The share of each channel's offset that is not held against it, as its level drifted in training."""
+    usual_: Usual = learned()
+    foreseen_: Usual | None = learned(None)
+    # The lasting misfit is averaged over this many windows' lengths.
+    alarm_span_: int = learned(4)
+    warning_span_: int = learned(8)
+    negligible_error_: float = learned(5e-4)
+    """Squared errors below that of about 2% of the signal's spread are all as good as none."""
 
     @property
     def memory(self) -> int:
-        return self.warm_up + self.window * (_WARNING_SPAN if self.horizon else _ALARM_SPAN) - 1
+        return self.warm_up + self.window * (self.warning_span_ if self.horizon else self.alarm_span_) - 1
 
     @property
     def warm_up(self) -> int:
         return self.window - 1
 
-    def learn(self, block: Block) -> None:
+    def learn(self, block: Block, known_normal: bool) -> None:
         require_count("window", self.window, least=2)
         require_count("hidden", self.hidden)
         require_count("horizon", 0 if self.horizon is None else self.horizon, least=0)
@@ -77,19 +90,18 @@ class LSTMAutoencoder(NeuralMethod):
             raise AmissError(
                 f"The series is too short to learn from windows of {network.steps} rows. Lower the window."
             )
-        inputs = self._learn_inputs(block)
-        self._train(network, inputs, ends, device, known_normal=block.known_normal)
-        wander = wander_of(inputs, known_normal=block.known_normal)
+        inputs = self._learn_inputs(block, known_normal)
+        self._train(network, inputs, ends, device, known_normal=known_normal)
+        wander = wander_of(inputs, known_normal=known_normal)
         self.forgiven_ = forgiven_share(wander)
         ends = ends[_some_stretches(len(ends), 2 * self.memory)]
 
         def usual(function: Callable, span: int, unbroken: bool) -> Usual:
             misfit = self._misfit(function, inputs, ends, ages[ends])
-            return Usual.of(misfit, wander, span * self.window, unbroken=unbroken, known_normal=block.known_normal)
+            return Usual.of(misfit, wander, span * self.window, unbroken=unbroken, known_normal=known_normal)
 
-        self.usual_ = usual(measure, _ALARM_SPAN, unbroken=False)
-        if self.horizon:
-            self.foreseen_ = usual(measure_foreseen, _WARNING_SPAN, unbroken=True)
+        self.usual_ = usual(measure, self.alarm_span_, unbroken=False)
+        self.foreseen_ = usual(measure_foreseen, self.warning_span_, unbroken=True) if self.horizon else None
 
     def _network(self, unroll: int = 1) -> Recurrent:
         return Recurrent(self.n_features_in_, self.window, self.hidden, self.horizon or 0, unroll)
@@ -98,7 +110,7 @@ class LSTMAutoencoder(NeuralMethod):
         def cut(at: slice) -> np.ndarray:
             return inputs[window_rows(ends[at], ages[at], self.window)]
 
-        arrays = [*self.weights_, self.range_, self.forgiven_]
+        arrays = [*self.weights_, self.range_, self.forgiven_, np.array(self.negligible_error_, np.float32)]
         return run(function, self._network(), arrays, len(ends), cut, self.device)
 
     def _misfit(self, function: Callable, inputs: np.ndarray, ends: np.ndarray, ages: np.ndarray) -> Misfit:
@@ -118,7 +130,7 @@ class LSTMAutoencoder(NeuralMethod):
 
         misfit = self._misfit(measure, inputs, ends, ages)
         scores = np.maximum(lasting("alarm", self.usual_, misfit), self.usual_.sudden(misfit).max(axis=(0, 2)) * full)
-        if self.horizon:
+        if self.foreseen_:
             extras["warning"] = lasting("warning", self.foreseen_, self._misfit(measure_foreseen, inputs, ends, ages))
         return Scored(scores, after, extras)
 
@@ -135,14 +147,19 @@ class LSTMAutoencoder(NeuralMethod):
         return Explained(parts[leading, np.arange(len(block))], self._outputs(expected))
 
     def column_errors(self, X: Any) -> np.ndarray:
-        """Rows × columns: the mean squared error of the window that ends at each row."""
         block = self.fitted_input(X)
         misfit = self._misfit(measure, *self._history(block, {})[:3])
         forgiven = misfit.offset.astype(np.float64) ** 2 * (1 - (1 - self.forgiven_) ** 2)
         return (misfit.error + forgiven) * self.spread_**2
 
     def forecast(self, X: Any) -> np.ndarray:
-        """Rows × horizon × columns: the rows that should follow each row."""
+        """Rows × horizon × columns: the rows that should follow each row of the array `X`.
+
+        >>> import amiss, numpy
+        >>> wave = numpy.sin(numpy.arange(200))
+        >>> amiss.LSTMAutoencoder(window=4, epochs=1, horizon=3).fit(wave).forecast(wave).shape
+        (200, 3, 1)
+        """
         block = self.fitted_input(X)
         if not self.horizon:
             raise AmissError("This network does not forecast. Fit it with a horizon, like horizon=10.")

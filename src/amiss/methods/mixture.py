@@ -1,7 +1,6 @@
 """A mixture of Gaussians with full covariances, and its fit by expectation-maximisation."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -11,18 +10,18 @@ from amiss.clustering import k_means
 from amiss.errors import AmissError
 from amiss.methods.covariances import two_valued_floors
 from amiss.methods.trimming import best_fitting, central_rows
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 from amiss.threads import in_parallel, row_pieces
 
 _ADDED_SHARE = 1e-3
 _ADDED_IF_SQUARE = 0.1
 
 
-@dataclass
-class Mixture(Saveable):
-    weights: np.ndarray
-    means: np.ndarray
-    whiteners: np.ndarray
+@saved("mixture")
+class Mixture:
+    weights: Annotated[np.ndarray, "components"]
+    means: Annotated[np.ndarray, "components × features"]
+    whiteners: Annotated[np.ndarray, "components × features × features"]
     """For each component, the inverse of its covariance's lower Cholesky factor."""
 
     def judge(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,8 +52,8 @@ class Fit(NamedTuple):
 class Fitter:
     """Where the rows may hold anomalies, each step leaves out those that fit worst (Neykov's trimmed likelihood)."""
 
-    def __init__(self, block: Block, reg_covar: float | None) -> None:
-        self.rows, self.trims, self.reg_covar = block.values, not block.known_normal, reg_covar
+    def __init__(self, block: Block, reg_covar: float | None, known_normal: bool) -> None:
+        self.rows, self.trims, self.reg_covar = block.values, not known_normal, reg_covar
         variances = columnwise.variances(self.rows)
         self.variances = np.where(columnwise.spans(self.rows) > 0, variances, variances.mean() or 1.0)
         self.floors = two_valued_floors(block)

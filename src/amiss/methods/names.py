@@ -1,7 +1,8 @@
 """The registry of methods. It imports none of them, so that listing them is instant."""
 
 TABLE_METHODS = {
-    "auto": "table_auto.TableAuto",
+    "auto": "auto.TableAuto",
+    "distance": "table_auto.method.Distance",
     "kmeans": "kmeans.KMeans",
     "pca": "pca.PCA",
     "cblof": "cblof.CBLOF",
@@ -14,9 +15,10 @@ TABLE_METHODS = {
 }
 
 SERIES_METHODS = {
-    "auto": "series_auto.SeriesAuto",
+    "auto": "auto.SeriesAuto",
+    "forecast": "series_auto.method.Forecast",
     "var": "var.VAR",
-    "graph": "graph.CorrelationGraph",
+    "graph": "graph.method.CorrelationGraph",
     "lstm": "lstm.LSTMAutoencoder",
 }
 

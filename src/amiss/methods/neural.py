@@ -1,5 +1,5 @@
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from amiss.methods.contract import Method
 from amiss.neural.network import Network
 from amiss.neural.training import Trainer
 
-# Squares of this, and their sums, stay finite in float32.
-_LARGEST_INPUT = 1e12
 _ROWS_FOR_A_GPU = 1 << 18
 _SUSPECT_SHARE = 0.01
 
@@ -38,20 +36,29 @@ class NeuralMethod(Method):
     learning_rate: float | None
     device: str
 
+    mean_: Annotated[np.ndarray, "features"]
+    spread_: float
+    range_: Annotated[np.ndarray, "2 × features"]
+    weights_: list[np.ndarray]
+    best_epoch_: int
+    history_: dict[str, np.ndarray]
+    largest_input_: float = 1e12
+    """Squares of this, and their sums, stay finite in float32."""
+
     @property
     def rows_per_piece(self) -> int:
         return max(super().rows_per_piece, _ROWS_FOR_A_GPU * (self.device == "gpu"))
 
-    def _learn_inputs(self, block: Block) -> np.ndarray:
+    def _learn_inputs(self, block: Block, known_normal: bool) -> np.ndarray:
         self.mean_ = columnwise.means(block.values)
         self.spread_ = float(np.sqrt(columnwise.variances(block.values).mean())) or 1.0
         inputs = self._inputs(block.values)
-        outside = self.rare_share if block.known_normal else _SUSPECT_SHARE
+        outside = self.rare_share if known_normal else _SUSPECT_SHARE
         self.range_ = columnwise.quantiles(inputs, [outside, 1 - outside]).astype(np.float32)
         return inputs
 
     def _inputs(self, values: np.ndarray) -> np.ndarray:
-        reach = _LARGEST_INPUT * self.spread_
+        reach = self.largest_input_ * self.spread_
         return ((values - self.mean_).clip(-reach, reach) / self.spread_).astype(np.float32)
 
     def _outputs(self, values: np.ndarray) -> np.ndarray:
@@ -71,9 +78,22 @@ class NeuralMethod(Method):
             "held_out_loss": np.array(trained.held_out_losses) * self.spread_**2,
         }
 
+    def check(self) -> None:
+        wanted = self._network().initial_weights(np.random.default_rng(0))
+        if [array.shape for array in self.weights_] != [array.shape for array in wanted]:
+            raise ValueError("the weights are those of another network")
+
+    @abstractmethod
+    def _network(self) -> Network: ...
+
     @abstractmethod
     def column_errors(self, X: Any) -> np.ndarray:
-        """Rows × columns: squared reconstruction errors."""
+        """Rows × columns: the squared reconstruction errors of the array `X`; for a series, the mean over each window.
+
+        >>> import amiss, numpy
+        >>> amiss.Autoencoder(epochs=1).fit(numpy.eye(4)).column_errors(numpy.ones((2, 4))).shape
+        (2, 4)
+        """
 
     def reconstruction_errors(self, block: Any) -> np.ndarray:
         return self.column_errors(block).mean(axis=1)

@@ -1,12 +1,13 @@
 from numbers import Integral
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from amiss import columnwise
 from amiss.block import Block
 from amiss.errors import AmissError, require_choice
-from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.contract import Explained, Reconstructing, Scored, State
+from amiss.saveable import learned, saved
 
 STATISTICS = ("combined", "q", "t2")
 
@@ -14,24 +15,39 @@ STATISTICS = ("combined", "q", "t2")
 _NEGLIGIBLE = 1e-12
 
 
-class PCA(Method):
-    """Principal components. `n_components` is a count, or the share of variance to keep.
+@saved("pca")
+class PCA(Reconstructing):
+    """Principal component analysis. The score is a row's misfit to the leading eigenvectors of the covariance.
 
-    "q" is the squared reconstruction error, and "t2" is Hotelling's T² within the components.
-    "combined" adds them, each over its usual size, so that both weigh like a chi-squared.
+    "q" is the squared reconstruction error (Jackson and Mudholkar, 1979), and "t2" is Hotelling's T² within the
+    components. "combined" adds them, each over its usual size (Yue and Qin, 2001).
 
-    By default "combined" keeps as many components as the rows can support, since a broken relationship
-    shows in the smallest ones; the other two keep 90% of the variance.
+    Args:
+        n_components: A count, or the share of variance to keep. By default "q" and "t2" keep 90%. "combined" keeps as
+            many as the rows can support, since a broken relationship shows in the smallest ones.
+        statistic: "combined", "q" or "t2".
+        seed: Unused, as nothing is random.
+
+    >>> from amiss import PCA, fit, samples
+    >>> model = fit(samples.normal_orders(), method=PCA())
+    >>> model.scan(samples.faulty_orders()).rows["is_anomaly"][211]
+    True
     """
 
     name = "pca"
 
-    def __init__(self, n_components: float | None = None, statistic: str = "combined", seed: int = 0) -> None:
-        self.n_components = n_components
-        self.statistic = statistic
-        self.seed = seed
+    n_components: float | None = None
+    statistic: str = "combined"
+    seed: int = 0
 
-    def learn(self, block: Block) -> None:
+    mean_: Annotated[np.ndarray, "features"] = learned()
+    n_components_: int = learned()
+    components_: Annotated[np.ndarray, "components × features"] = learned()
+    explained_variance_: Annotated[np.ndarray, "components"] = learned()
+    explained_variance_ratio_: Annotated[np.ndarray, "components"] = learned()
+    residual_variance_: float = learned()
+
+    def learn(self, block: Block, known_normal: bool) -> None:
         require_choice("PCA statistic", self.statistic, STATISTICS)
         self.mean_ = columnwise.means(block.values)
         variances, directions = _principal_axes(block.values, self.mean_)
@@ -70,9 +86,6 @@ class PCA(Method):
 
     def decode(self, codes: Any) -> np.ndarray:
         return np.asarray(codes) @ self.components_ + self.mean_
-
-    def reconstruct(self, X: Any) -> np.ndarray:
-        return self.decode(self.encode(X))
 
     def _parts(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         residuals = block.values - self.mean_

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.covariances import require_narrow, two_valued_floors
 from amiss.methods.ridge import regress
 from amiss.methods.trimming import best_fitting, central_rows
+from amiss.saveable import learned, saved
 from amiss.threads import in_parallel, row_pieces
 
 _MOST_ROWS = 20_000
@@ -20,21 +21,38 @@ _ROWS_FOR_SCREENING = 1000
 _ROWS_PER_PRODUCT = 5
 
 
+@saved("regression")
 class QuadraticRegression(Method):
     """Each column is predicted from the others, their squares and their products, by ridge regression.
 
-    The score is the length of the row's residuals, each over its usual size. `alpha` is the penalty, on standardised
-    terms. Where there would be too many products, those that best match the linear residuals are kept.
+    The score is the length of the row's residuals, each over its usual size: attribute-wise learning, after Paulheim
+    and Meusel (2015). Where there would be too many products, those that best match the linear residuals are kept.
+
+    Args:
+        alpha: The ridge penalty, on standardised terms. By default it grows with their number.
+        seed: Covers every random choice.
+
+    >>> from amiss import QuadraticRegression, fit, samples
+    >>> model = fit(samples.normal_orders(), method=QuadraticRegression())
+    >>> model.scan(samples.faulty_orders()).rows["is_anomaly"][211]
+    True
     """
 
     name = "regression"
     most_rows = _MOST_ROWS
 
-    def __init__(self, alpha: float | None = None, seed: int = 0) -> None:
-        self.alpha = alpha
-        self.seed = seed
+    alpha: float | None = None
+    seed: int = 0
 
-    def learn(self, block: Block) -> None:
+    variance_floors_: Annotated[np.ndarray, "features"] = learned()
+    mean_: Annotated[np.ndarray, "features"] = learned()
+    range_: Annotated[np.ndarray, "2 × features"] = learned()
+    pairs_: Annotated[np.ndarray, "2 × products", np.integer] = learned()
+    weights_: Annotated[np.ndarray, "terms × features"] = learned()
+    offsets_: Annotated[np.ndarray, "features"] = learned()
+    residual_scales_: Annotated[np.ndarray, "features"] = learned()
+
+    def learn(self, block: Block, known_normal: bool) -> None:
         if self.alpha is not None:
             require_number("alpha", self.alpha)
         require_narrow(self.name, block)
@@ -44,7 +62,7 @@ class QuadraticRegression(Method):
         # The levels of a category give each other away. All else is a column of its own, as the lags of a window are.
         block = replace(block, sources=np.where(block.kinds == Kind.SLOT, block.sources, ~np.arange(len(block.kinds))))
         self.variance_floors_ = two_valued_floors(block)
-        if block.known_normal:
+        if known_normal:
             self._learn_from(block, rng)
         else:
             self._learn_from(block[central_rows(block.values)], rng)

@@ -1,4 +1,5 @@
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -7,8 +8,9 @@ from amiss.columnwise import sums_by_label
 from amiss.errors import AmissError, require_count, require_number
 from amiss.folds import sample_of
 from amiss.kernels.nearest import nearest
-from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.contract import Clustering, Explained, Scored, State
 from amiss.methods.trimming import best_fitting, off_centre
+from amiss.saveable import learned, saved
 
 _MOST_ROWS = 20_000
 _LONGEST_SIDE = 20
@@ -21,30 +23,39 @@ _OPTIMISM = 4
 _FENCE = 3
 
 
-class SOM(Method):
-    """A self-organising map, trained in batches. The score is the distance to the best-matching unit.
+@saved("som")
+class SOM(Clustering):
+    """A self-organising map. The score is the distance to the best-matching unit.
 
-    `grid` is (rows, columns) of units. The Gaussian neighbourhood narrows to `sigma` units over the `epochs`.
-    With `robust`, rows far from the map do not pull on it, so that no unit settles on an anomaly.
-    It keeps `weights_` (grid × features), `hits_` and `u_matrix_`; `labels_` numbers the units row by row.
+    It is trained by Kohonen's batch algorithm ("Self-Organizing Maps", 1995), from the plane of the two leading
+    principal components. `labels_` numbers the units row by row.
+
+    Args:
+        grid: Rows and columns of units. By default a square of about 5√rows units, at most 20 × 20.
+        epochs: Passes over the rows.
+        sigma: The width, in units, to which the Gaussian neighbourhood narrows.
+        robust: Rows far from the map do not pull on it, so that no unit settles on an anomaly.
+        seed: Covers every random choice.
+
+    >>> from amiss import SOM, fit, samples
+    >>> model = fit(samples.normal_orders(), method=SOM())
+    >>> model.scan(samples.faulty_orders()).rows["is_anomaly"][211]
+    True
     """
 
     name = "som"
     most_rows = _MOST_ROWS
 
-    def __init__(
-        self,
-        grid: tuple[int, int] | None = None,
-        epochs: int = 10,
-        sigma: float | None = None,
-        robust: bool = True,
-        seed: int = 0,
-    ) -> None:
-        self.grid = grid
-        self.epochs = epochs
-        self.sigma = sigma
-        self.robust = robust
-        self.seed = seed
+    grid: Sequence[int] | int | None = None
+    epochs: int = 10
+    sigma: float | None = None
+    robust: bool = True
+    seed: int = 0
+
+    grid_: tuple[int, ...] = learned()
+    weights_: Annotated[np.ndarray, "height × width × features"] = learned()
+    labels_: Annotated[np.ndarray, "rows", np.integer] = learned()
+    hits_: Annotated[np.ndarray, "height × width", np.integer] = learned()
 
     @property
     def cluster_centers_(self) -> np.ndarray:
@@ -64,7 +75,7 @@ class SOM(Method):
                 count[side] += 1
         return totals / np.maximum(counts, 1)
 
-    def learn(self, block: Block) -> None:
+    def learn(self, block: Block, known_normal: bool) -> None:
         rng = np.random.default_rng(self.seed)
         rows = sample_of(block.values, _MOST_ROWS, rng)
         self.grid_ = self._checked_grid(len(rows))
@@ -72,14 +83,14 @@ class SOM(Method):
         if not isinstance(self.robust, bool):
             raise AmissError(f"robust cannot be {self.robust!r}. Give True or False.")
         stiff = max(1, np.sqrt(np.prod(self.grid_) / (2 * np.pi * _FREE_UNITS)))
-        usual = _SIGMA_OF_NORMAL if block.known_normal else stiff
+        usual = _SIGMA_OF_NORMAL if known_normal else stiff
         last = usual if self.sigma is None else self.sigma
         require_number("sigma", last, least=0.01)
-        central = self._pulling(off_centre(rows), block.known_normal)
+        central = self._pulling(off_centre(rows), known_normal)
         self.weights_ = _flat_map(rows[central], self.grid_, rng)
         for sigma in np.geomspace(last, max(last, max(self.grid_) / 4), self.epochs)[::-1]:
             unit, squared, _ = nearest(rows, self.cluster_centers_)
-            pulling = self._pulling(squared, block.known_normal)
+            pulling = self._pulling(squared, known_normal)
             self.weights_ = batch_step(self.weights_, rows[pulling], unit[pulling], sigma)
         self.labels_ = self.predict(block)
         self.hits_ = np.bincount(self.labels_, minlength=len(self.cluster_centers_)).reshape(self.grid_)
@@ -110,9 +121,6 @@ class SOM(Method):
 
     def explain_block(self, block: Block) -> Explained:
         return Explained.by_distance(block, self.cluster_centers_[self.predict(block)])
-
-    def predict(self, X: Any) -> np.ndarray:
-        return nearest(self.fitted_input(X).values, self.cluster_centers_).centre
 
     def describe(self) -> dict[str, Any]:
         return {"grid": "{} × {}".format(*self.grid_), "hits": self.hits_.tolist(), "u_matrix": self.u_matrix_.tolist()}

@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from amiss.folds import sample_of
 from amiss.methods.autoregression import LEAST_ERROR, Autoregression, lagged, lagged_moments
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.history import History
+from amiss.saveable import learned, saved
 
 _HIGHEST_ORDER_TRIED = 12
 _MOST_INPUTS_TRIED = 600
@@ -19,19 +20,33 @@ _MOST_ROWS = 30_000
 _LEAST_RIDGE = 1e-3
 
 
+@saved("var")
 class VAR(Method):
-    """A ridge vector autoregression. The score is the Mahalanobis length of a row's forecast error.
+    """A ridge vector autoregression. The score is the Mahalanobis length of a row's one-step forecast error.
 
-    `order` is how many earlier rows the forecast uses. By default it is the order that, fitted on the first
-    three quarters of the rows, forecasts the last quarter best.
+    The model is that of Lütkepohl, "New Introduction to Multiple Time Series Analysis" (2005).
+
+    Args:
+        order: How many earlier rows the forecast uses. By default the order, up to 12, that forecasts the last quarter
+            of the rows best from a fit on the others.
+        seed: Covers every random choice.
+
+    >>> from amiss import VAR, samples, scan
+    >>> sensors = samples.correlation_break(series=8, broken=3)
+    >>> scan(sensors, reference=sensors[:2000], method=VAR()).summary()["events"][0]["columns"][0]
+    'sensor_3'
     """
 
     name = "var"
     for_series = True
 
-    def __init__(self, order: int | None = None, seed: int = 0) -> None:
-        self.order = order
-        self.seed = seed
+    order: int | None = None
+    seed: int = 0
+
+    mean_: Annotated[np.ndarray, "features"] = learned()
+    scale_: Annotated[np.ndarray, "features"] = learned()
+    order_: int = learned()
+    regression_: Autoregression = learned()
 
     @property
     def memory(self) -> int:
@@ -41,7 +56,7 @@ class VAR(Method):
     def warm_up(self) -> int:
         return self.order_
 
-    def learn(self, block: Block) -> None:
+    def learn(self, block: Block, known_normal: bool) -> None:
         if self.order is not None:
             require_count("order", self.order)
         varies = columnwise.spans(block.values) > 0
@@ -74,6 +89,9 @@ class VAR(Method):
         before, after = (self._moments(values, part, ages, highest) for part in (fitted, held))
         orders = range(1, highest + 1)
         return min(orders, key=lambda order: _regression(before, len(fitted), order, floors).misfit(after))
+
+    def sizes(self) -> dict[str, int]:
+        return super().sizes() | {"lagged": (self.order_ + 1) * self.n_features_in_}
 
     def for_refit(self, rows: int) -> Self:
         return self.unfitted().set_params(order=self.order_)

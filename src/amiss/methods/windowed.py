@@ -10,21 +10,24 @@ from amiss.errors import AmissError
 from amiss.folds import sample_of
 from amiss.methods.contract import Explained, Method, Scored, State, joined
 from amiss.methods.history import History
+from amiss.saveable import learned, saved
 from amiss.threads import pieces, rows_in_cache
 
 _MOST_TRAINING_VALUES = 1 << 24
 
 
+@saved("windowed")
 class Windowed(Method):
     """A table method on a series: each row is judged together with the `window` − 1 rows before it."""
 
     name = "windowed"
     for_series = True
 
-    def __init__(self, method: Method, window: int, seed: int = 0) -> None:
-        self.method = method
-        self.window = window
-        self.seed = seed
+    method: Method
+    window: int
+    seed: int = 0
+
+    usual_score_: float = learned()
 
     @property
     def memory(self) -> int:
@@ -42,7 +45,7 @@ class Windowed(Method):
     def refits(self) -> bool:  # type: ignore[override]
         return self.method.refits
 
-    def learn(self, block: Block) -> None:
+    def learn(self, block: Block, known_normal: bool) -> None:
         ages = rows_since_start(block.starts_given({}))
         ends = np.flatnonzero(ages >= self.warm_up)
         if len(ends) < 2:
@@ -50,7 +53,7 @@ class Windowed(Method):
         most = max(1000, _MOST_TRAINING_VALUES // (self.window * block.values.shape[1]))
         ends = sample_of(ends, most, np.random.default_rng(self.seed))
         windows = self._windows(block, block.values, ends, ages[ends])
-        self.method = self.method.unfitted().fit(windows)
+        self.method = self.method.unfitted().fit(windows, known_normal=known_normal)
         self.usual_score_ = float(np.median(self.method.anomaly_score(windows[:: 1 + len(ends) // 1000])))
 
     def for_refit(self, rows: int) -> Self:

@@ -7,9 +7,6 @@ import numpy as np
 from amiss.neural.network import Array, Weights
 from amiss.neural.recurrent import Recurrent
 
-# Errors below about 2% of the signal's spread are all as good as none.
-_NEGLIGIBLE = 5e-4
-
 
 class Misfit(NamedTuple):
     """Each is windows × channels, except the codes."""
@@ -34,23 +31,23 @@ def measure(network: Recurrent, arrays: Weights, windows: Array) -> Array:
     """The parts of a `Misfit`, side by side.
 
     `windows` are batch × steps × channels. `arrays` are the weights, then the range that the network's inputs
-    are held to, then the share of each channel's offset to forgive.
+    are held to, the share of each channel's offset to forgive, and the squared error that is negligible.
     """
     xp = windows.__array_namespace__()
-    *weights, (low, high), forgiven = arrays
+    *weights, (low, high), forgiven, negligible = arrays
     windows = windows.transpose(1, 0, 2)
     codes = network.encode(weights, windows.clip(low, high))
     rebuilt = network.decode(weights, codes)
     residuals = windows - rebuilt
     offset = residuals.mean(axis=0)
     squares = (residuals - forgiven * offset) ** 2
-    log_error = xp.log(squares + _NEGLIGIBLE).mean(axis=0)
+    log_error = xp.log(squares + negligible).mean(axis=0)
     return xp.concat([rebuilt[-1], windows.mean(axis=0), offset, squares.mean(axis=0), log_error, codes], axis=1)
 
 
 def foresee(network: Recurrent, arrays: Weights, windows: Array) -> Array:
     """Batch × horizon × channels."""
-    *weights, (low, high), _ = arrays
+    *weights, (low, high), _, _ = arrays
     codes = network.encode(weights, windows.transpose(1, 0, 2).clip(low, high))
     return network.forecast(weights, codes).transpose(1, 0, 2)
 

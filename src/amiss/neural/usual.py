@@ -1,12 +1,11 @@
 """What misfit is usual for a series, and how far a window's goes beyond it."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from amiss.neural.misfit import Misfit
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 # A channel whose quarters differ by this variance has half of its offset forgiven.
 _HALF_FORGIVEN = 0.003
@@ -19,8 +18,8 @@ _ERROR_FACTOR, _LEAST_ERROR = 4, 0.02
 _WANDER_REACH = 14
 
 
-@dataclass
-class Usual(Saveable):
+@saved("error-limits")
+class Usual:
     """Three kinds of evidence, each scaled to be 1 at the edge of normal. The score is the largest.
 
     *Lasting*: the geometric mean of the squared errors of all cells over `span` rows. A signal quieter than normal
@@ -31,12 +30,16 @@ class Usual(Saveable):
     span: int
     unbroken: bool
     """Average so that the smallest errors count most. A disturbance then counts only if it fills the whole span."""
-    log_error: np.ndarray
-    code_slope: np.ndarray
+    log_error: Annotated[np.ndarray, "features"]
+    code_slope: Annotated[np.ndarray, "hidden"]
     lasting_limit: float
-    level: np.ndarray
-    level_limit: np.ndarray
-    error_limit: np.ndarray
+    level: Annotated[np.ndarray, "features"]
+    level_limit: Annotated[np.ndarray, "features"]
+    error_limit: Annotated[np.ndarray, "features"]
+    power: float = -3.0
+    least_excess: float = -2.0
+    most_excess: float = 3.0
+    """An `unbroken` average is a power mean, of excesses that are clipped so that its running sums stay precise."""
 
     @classmethod
     def of(cls, misfit: Misfit, wander: np.ndarray, span: int, *, unbroken: bool, known_normal: bool) -> Self:
@@ -69,8 +72,8 @@ class Usual(Saveable):
         """For the last `len(ages)` of these windows, given their excess over all channels."""
         if not self.unbroken:
             return np.exp(trailing_mean(excess, ages, self.span)) / self.lasting_limit
-        # A power mean of order −3, clipped so that running sums stay precise.
-        return (1 + trailing_mean(np.expm1(-3 * excess.clip(-2, 3)), ages, self.span)) ** (-1 / 3) / self.lasting_limit
+        powers = np.expm1(self.power * excess.clip(self.least_excess, self.most_excess))
+        return (1 + trailing_mean(powers, ages, self.span)) ** (1 / self.power) / self.lasting_limit
 
     def sudden(self, misfit: Misfit) -> np.ndarray:
         """Level, then error: each windows × channels."""

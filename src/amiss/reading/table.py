@@ -1,10 +1,9 @@
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from amiss.choices import READING_KEYWORDS
 from amiss.errors import require_choice
 
 
@@ -56,11 +55,6 @@ class ReadOptions:
             require_choice("date order", self.date_order, ("dmy", "mdy", "ymd"))
         if self.decimal is not None:
             require_choice("decimal mark", self.decimal, (".", ","))
-
-    @classmethod
-    def taken_from(cls, keywords: dict[str, Any]) -> Self:
-        """Removes the reading keywords from `keywords`."""
-        return cls(**{name: keywords.pop(name) for name in READING_KEYWORDS if name in keywords})
 
 
 @dataclass

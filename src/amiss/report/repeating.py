@@ -9,10 +9,19 @@ from typing import Any
 import numpy as np
 
 from amiss.methods.contract import Method
+from amiss.scoring.fitted import Fitted
 from amiss.settings import Settings
 
 
-def model_options(settings: Settings, method: Method) -> dict[str, Any]:
+def model_commands(model: Fitted, job: str, source: str, asked: Mapping[str, Any]) -> list[str]:
+    """The command lines that repeat a use of this model."""
+    reference = {"reference": model.source} if model.known_normal and "walk_forward" not in asked else {}
+    saved = {"model": model._loaded_as} if model._loaded_as else {}
+    options = _model_options(model.settings, next(filter(None, model.scorers.values())).own_method)
+    return commands(job, source, {**reference, **asked, **saved}, options)
+
+
+def _model_options(settings: Settings, method: Method) -> dict[str, Any]:
     """As keywords: what differs from the defaults, and always the method and the seed."""
     defaults, unset = asdict(Settings()), type(method)().get_params()
     changed = {name: value for name, value in asdict(settings).items() if value != defaults[name]}
@@ -26,7 +35,7 @@ def model_options(settings: Settings, method: Method) -> dict[str, Any]:
 
 
 def commands(job: str, source: str, asked: Mapping[str, Any], fitted: Mapping[str, Any] | None = None) -> list[str]:
-    """`fitted` are the `model_options`. Where a saved model was used, they are those that made it."""
+    """`fitted` are the options that made the model."""
     if "model" not in asked:
         return [_line([job, source], {**(fitted or {}), **asked})]
     own = {keyword: value for keyword, value in asked.items() if keyword != "reference"}

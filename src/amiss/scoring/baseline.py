@@ -1,14 +1,14 @@
 """What the training rows were like, kept so that later data can be set beside them."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
+from typing import Annotated, Self
 
 import numpy as np
 
 from amiss.block import Block
 from amiss.columns.schema import Column
 from amiss.methods.contract import Method
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 QUANTILES = np.array([0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 1])
 MEDIAN = 5
@@ -19,21 +19,24 @@ SERIES_ROWS = 1 << 14
 NEW_LEVEL, MISSING = -2, -1
 
 
-@dataclass
-class Baseline(Saveable):
-    marks: np.ndarray
-    """Columns × quantiles; for a category, its commonest levels, padded with NaN."""
-    shares: np.ndarray
-    """Columns × traits: the share of training rows with each."""
+@saved("training-profile")
+class Baseline:
+    marks: Annotated[np.ndarray, "columns × 11"]
+    """The `QUANTILES`; for a category, its commonest levels, padded with NaN."""
+    shares: Annotated[np.ndarray, "columns × 13"]
+    """The share of training rows with each trait."""
     rows: int
-    persistence: np.ndarray
+    persistence: Annotated[np.ndarray, "columns and error"]
     """For each column, then for the error: how many rows of a series are worth one independent row."""
-    repeats: np.ndarray
+    repeats: Annotated[np.ndarray, "columns"]
     """For each column of a series: how often a value equals the one before."""
     reconstructs: bool
     """Errors are mean squared reconstruction errors if so, else scores."""
     training_error: float
     held_out_error: float | None
+
+    def sizes(self) -> dict[str, int]:
+        return {"columns and error": len(self.repeats) + 1}
 
     @classmethod
     def of(

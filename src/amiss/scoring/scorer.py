@@ -1,5 +1,4 @@
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,8 @@ from amiss.calibration.p_values import Calibration
 from amiss.calibration.surprises import Surprises
 from amiss.columns.encoder import Encoder
 from amiss.methods.contract import Method, State
-from amiss.saveable import Saveable
+from amiss.methods.windowed import Windowed
+from amiss.saveable import saved
 from amiss.scoring.baseline import Baseline
 
 
@@ -20,8 +20,8 @@ class Judged(NamedTuple):
     state: State
 
 
-@dataclass
-class Scorer(Saveable):
+@saved("scorer")
+class Scorer:
     """All that was learned about one group of rows. Scans and streams both go through `judge`."""
 
     encoder: Encoder
@@ -37,6 +37,14 @@ class Scorer(Saveable):
     """Fewer than `training_rows` where a sample was enough."""
     leeway: float = 1.0
     """How many times further above the lowest normal score a row may go; more than 1 only after adapting."""
+
+    @property
+    def own_method(self) -> Method:
+        """The method that the user chose, without the wrapper that cuts a series into windows for it."""
+        return self.method.method if isinstance(self.method, Windowed) else self.method
+
+    def sizes(self) -> dict[str, int]:
+        return {"features": self.method.n_features_in_}
 
     def judge(self, cells: np.ndarray, times: np.ndarray | None, starts: np.ndarray | None, state: State) -> Judged:
         block, oddities = self.encoder.encode(cells, times, starts)

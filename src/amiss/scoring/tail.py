@@ -1,10 +1,10 @@
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from amiss.clock import NO_TIME
 from amiss.methods.contract import Method, State
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 _MOST_CHUNKS = 64
 
@@ -17,8 +17,8 @@ def history_grid(method: Method) -> int:
     return -(-max(method.memory, 1) // method.alignment) * method.alignment
 
 
-@dataclass
-class Tail(Saveable):
+@saved("series-state")
+class Tail:
     """Where one group's series has got to: all that the next block needs to go on from it."""
 
     state: State = field(default_factory=dict)

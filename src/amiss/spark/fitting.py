@@ -13,7 +13,7 @@ from amiss.columns.levels import MOST_LEVELS_REMEMBERED
 from amiss.columns.roles import survey
 from amiss.columns.schema import Schema
 from amiss.errors import AmissError
-from amiss.fitting import Training, wants_series
+from amiss.fitting.training import FitOptions, Training
 from amiss.large.sampling import STRETCHES, sample_size, schema_of_sample
 from amiss.methods.contract import Method
 from amiss.model import Model
@@ -33,15 +33,16 @@ def fit(
 
     It is fitted on a sample drawn across the cluster; with `by`, each group is fitted on an executor.
     """
-    settings = Settings.from_keywords(keywords)
+    options = FitOptions.of(keywords | {"method": method, "parameters": parameters})
+    settings = options.settings
     first = read_table(_first_rows(df, settings).toArrow(), ReadOptions())
-    early = survey(first, settings, needs_series=wants_series(method, settings))
+    early = survey(first, settings, needs_series=options.needs_series)
     count = df.count()
     sample = _sample(df, count, early, settings.seed)
     schema = schema_of_sample(read_table(sample, ReadOptions()), early, settings)
-    training = Training.of(in_time_order(sample, schema)[1], schema, settings, method, parameters)
+    training = Training(in_time_order(sample, schema)[1], schema, settings, options.method_for(schema))
     training.population = {"": count} if schema.by is None else {}
-    return training.model(known_normal=True) if schema.by is None else _fit_each_group(df, training)
+    return Model.of(training.fit(known_normal=True)) if schema.by is None else _fit_each_group(df, training)
 
 
 def _first_rows(df: DataFrame, settings: Settings) -> DataFrame:
@@ -96,4 +97,4 @@ def _fit_each_group(df: DataFrame, training: Training) -> Model:
         if isinstance(fitted := pickle.loads(row.fitted), AmissError):
             raise fitted
         scorers |= fitted
-    return training.model_of(dict(sorted(scorers.items())), known_normal=True)
+    return Model.of(training.fitted(dict(sorted(scorers.items())), known_normal=True))

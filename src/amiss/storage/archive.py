@@ -6,20 +6,24 @@ import math
 import os
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from amiss.errors import AmissError
 from amiss.storage.atomic import check_writable, replacing
-from amiss.storage.plain import from_plain, to_plain
+from amiss.storage.plain import MismatchError, check_part, from_plain, to_plain
 from amiss.version import __version__
 
-FORMAT_VERSION = 1
+Part = TypeVar("Part")
+
+FORMAT_VERSION = 2
 LARGEST_FILE = 4 << 30
 
 _MANIFEST, _CONTENT, _ARRAYS = "manifest.json", "content.json", "arrays.bin"
 
 
-def save(content: Any, kind: str, path: str | os.PathLike[str]) -> None:
+def save(content: Any, path: str | os.PathLike[str]) -> None:
+    """`content` is a part, whose tag says what kind of file it makes."""
+    kind = content.tag
     check_replaceable(path, kind)
     members = packed(content)
     manifest = {"format": f"amiss {kind}", "version": FORMAT_VERSION, "written_by": __version__}
@@ -71,8 +75,8 @@ def is_archive(path: str | os.PathLike[str]) -> bool:
     return start.startswith(b"PK") and start.endswith(_MANIFEST.encode())
 
 
-def load(path: str | os.PathLike[str], kind: str) -> Any:
-    name = repr(str(path))
+def load(path: str | os.PathLike[str], cls: type[Part]) -> Part:
+    name, kind = repr(str(path)), vars(cls)["tag"]
     if not os.path.isfile(path):  # noqa: PTH113
         raise AmissError(f"There is no {kind} file {name}. Check the path.")
     try:
@@ -84,17 +88,27 @@ def load(path: str | os.PathLike[str], kind: str) -> Any:
             members = {member: archive.read(member) for member in (_CONTENT, _ARRAYS)}
         if digest(members) != manifest["sha256"]:
             raise ValueError("the checksum differs")
-        return from_plain(json.loads(members[_CONTENT]), members[_ARRAYS])
+        plain = json.loads(members[_CONTENT])
+        if manifest["version"] < FORMAT_VERSION:
+            from amiss.storage.migrations import migrated
+
+            plain = migrated(plain, manifest["version"])
+        content = from_plain(plain, members[_ARRAYS])
+        if not isinstance(content, cls):
+            raise MismatchError(f"it holds no {kind}")
+        check_part(content, {})
+        return content
     except AmissError:
         raise
     except PermissionError as error:
         raise AmissError(f"Cannot read {name}: {error.strerror}. Check its permissions.") from error
     except Exception as error:  # damage can surface as almost any error of zipfile, zlib or json
-        raise (damaged(path, kind) if is_archive(path) else _foreign(name, kind)) from error
-
-
-def damaged(path: str | os.PathLike[str], kind: str) -> AmissError:
-    return AmissError(f"The {kind} file {str(path)!r} is truncated or altered. Copy it again, or make it anew.")
+        if not is_archive(path):
+            raise _foreign(name, kind) from error
+        cause = f": {error}" * isinstance(error, MismatchError)
+        raise AmissError(
+            f"The {kind} file {name} is truncated or altered{cause}. Copy it again, or make it anew."
+        ) from error
 
 
 def _foreign(name: str, kind: str) -> AmissError:

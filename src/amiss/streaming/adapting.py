@@ -4,8 +4,8 @@ Each column's level follows the unflagged rows, but a move is kept only if the l
 When flags persist, the levels move to the flagged rows, and the score gets leeway for what that does not mend.
 """
 
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import field, replace
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from amiss.block import Kind
 from amiss.clock import rows_since_start
 from amiss.kernels.encoding import CENTRE, MEDIAN, ORDINARY
 from amiss.methods.contract import State
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 from amiss.scoring.scorer import Judged, Scorer
 
 REVIEW_ROWS = 50
@@ -32,11 +32,11 @@ class _Rows(NamedTuple):
     flags: np.ndarray
 
 
-@dataclass
-class Adapter(Saveable):
-    offsets: np.ndarray
+@saved("adapter")
+class Adapter:
+    offsets: Annotated[np.ndarray, "columns"]
     """How far each column's level has moved."""
-    accepted: np.ndarray
+    accepted: Annotated[np.ndarray, "6 × columns", np.bool_]
     """Oddities × columns: what is no longer a surprise."""
     leeway: float = 1.0
     seen: int = 0

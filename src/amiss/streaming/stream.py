@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from amiss.columns.recording import Recording
 from amiss.errors import require_count
 from amiss.explaining.tables import row_table_with_reasons
 from amiss.reading import read_table
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 from amiss.scoring.scan import UNKNOWN_GROUP_SCORE, Scan
 from amiss.scoring.tail import Tail
 from amiss.streaming.adapting import REVIEW_ROWS, Adapter
@@ -35,8 +35,8 @@ class Judgement(NamedTuple):
     """With this row, a lasting change was accepted as normal."""
 
 
-@dataclass
-class StreamState(Saveable):
+@saved("stream")
+class StreamState:
     rows: int = 0
     tails: dict[str, Tail] = field(default_factory=dict)
     adapters: dict[str, Adapter] = field(default_factory=dict)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,15 +8,15 @@ from filelock import FileLock, Timeout
 
 from amiss.errors import AmissError
 from amiss.explaining.tracking import EventTracker
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 from amiss.storage import archive
 from amiss.storage.atomic import remove_drafts
 from amiss.streaming.stream import StreamState
 from amiss.watching.following import Position
 
 
-@dataclass
-class Checkpoint(Saveable):
+@saved("state")
+class Checkpoint:
     """All that a watch needs to go on after a restart."""
 
     model_digest: str
@@ -31,15 +31,13 @@ class Checkpoint(Saveable):
         digest = archive.checksum(model_path)
         if path is None or not path.exists():
             return cls(digest)
-        checkpoint = archive.load(path, "state")
-        if not isinstance(checkpoint, cls):
-            raise archive.damaged(path, "state")
+        checkpoint = archive.load(path, cls)
         if checkpoint.model_digest != digest:
             raise AmissError(f"{str(path)!r} is the state of another model. Give that model, or a new state file.")
         return checkpoint
 
     def save(self, path: Path) -> None:
-        archive.save(self, "state", path)
+        archive.save(self, path)
 
 
 @contextmanager

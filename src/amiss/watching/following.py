@@ -4,19 +4,19 @@ import os
 import re
 import time
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import BinaryIO
 
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 from amiss.watching.lines import BLOCK_BYTES, LineCounter, Lines, Notify
 
 _POLL_SECONDS = 0.02
 _FINGERPRINT_BYTES = 1024
 
 
-@dataclass
-class Position(Saveable):
+@saved("position")
+class Position:
     """A place in a file, which can be recognised under any name."""
 
     inode: int

@@ -1,8 +1,7 @@
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 LONGEST_LINE = 1 << 20
 BLOCK_BYTES = 8 << 20
@@ -17,8 +16,8 @@ class Lines(NamedTuple):
     """The number of the first, from 1."""
 
 
-@dataclass
-class LineCounter(Saveable):
+@saved("line-counter")
+class LineCounter:
     """Cuts arriving bytes at the last line end, and refuses to wait for ever on one line."""
 
     line: int = 1

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from amiss.explaining.views.thinning import places, run_size
+from amiss.methods.graph.method import CorrelationGraph
+from amiss.methods.graph.relations import correlations_in
 from amiss.scoring.scan import Scan
 
 _MOST_PARTNERS = 4
@@ -15,11 +17,8 @@ def parting(scan: Scan, row: int) -> dict[str, Any] | None:
     """The window that ends at `row` beside a typical one, and the worst series' correlations in windows all along."""
     stretch = scan.stretches[scan.stretch_of[row]]
     scorer = stretch.scorer
-    graph: Any = scorer and scorer.method
-    if scorer is None or graph.name != "graph" or not graph.series_groups_:
+    if scorer is None or not isinstance(graph := scorer.method, CorrelationGraph) or not graph.series_groups_:
         return None
-    from amiss.methods.graph.relations import correlations_in
-
     whole = np.flatnonzero(np.minimum(stretch.timeline.ages, np.arange(len(stretch.rows))) >= graph.warm_up)
     if not len(whole):
         return None

@@ -1,11 +1,13 @@
 """One group of related series: what its windows normally look like, and how far each series is from that."""
 
+from typing import Annotated
+
 import numpy as np
 
 from amiss.block import Block
 from amiss.kernels.graph_sweep import Swept, distance_matrix, sweep
 from amiss.methods.graph.relations import spread_evenly
-from amiss.saveable import Saveable
+from amiss.saveable import learned, saved
 
 _MOST_PARTNERS = 8
 _WINDOWS_FOR_SPREAD = 1000
@@ -13,18 +15,31 @@ _SPREADS_TO_EPS = 3
 _LEAST_SPREAD = 0.01  # of the distance between unrelated series
 
 
-class SeriesGroup(Saveable):
-    def __init__(
-        self, members: np.ndarray, signs: np.ndarray, window: int, similarity: str, band: int, min_samples: int
-    ) -> None:
-        self.members = members
-        self.signs = signs
-        self.window = window
-        self.similarity = similarity
-        self.band = band
-        self.min_samples = min_samples
+@saved("series-group")
+class SeriesGroup:
+    """Series that move together. Each is judged by its distances to its closest partners."""
 
-    def learn(self, block: Block, ends: np.ndarray, correlations: np.ndarray, eps: float | None) -> "SeriesGroup":
+    members: Annotated[np.ndarray, "members", np.integer]
+    signs: Annotated[np.ndarray, "members"]
+    window: int
+    similarity: str
+    band: int
+    min_samples: int
+
+    centre: Annotated[np.ndarray, "members"] = learned()
+    partners: Annotated[np.ndarray, "members × partners", np.integer] = learned()
+    weights: Annotated[np.ndarray, "members × partners"] = learned()
+    slopes: Annotated[np.ndarray, "members × partners"] = learned()
+    usual_distances: Annotated[np.ndarray, "members × partners"] = learned()
+    eps: float = learned()
+    usual_stray: Annotated[np.ndarray, "members"] = learned()
+    spread: Annotated[np.ndarray, "members"] = learned()
+    departed_weight: float = learned(1e-6)
+    """A partner that left the main cluster is the one at fault, so the distance to it hardly counts."""
+
+    def learn(
+        self, block: Block, ends: np.ndarray, correlations: np.ndarray, eps: float | None, known_normal: bool
+    ) -> "SeriesGroup":
         """`correlations` are those between the members, and `ends` the last rows of all whole windows."""
         sample = spread_evenly(block.values, 20_000)[:, self.members].astype(np.float64)
         self.centre = sample.mean(axis=0)
@@ -44,10 +59,10 @@ class SeriesGroup(Saveable):
             radii.append(_radius_of_one_cluster(matrix, self.min_samples))
         self.usual_distances = np.median(to_partners, axis=0)
         # A distance varies in proportion to its size, so its logarithm is the more even.
-        radius, spread = _middle_and_spread(np.log(np.array(radii) + least), 0, block.known_normal)
+        radius, spread = _middle_and_spread(np.log(np.array(radii) + least), 0, known_normal)
         self.eps = float(np.exp(radius + _SPREADS_TO_EPS * spread) if eps is None else eps)
         strays = self.sweep(block.values, spread_evenly(ends, _WINDOWS_FOR_SPREAD)).strays
-        self.usual_stray, self.spread = _middle_and_spread(strays, least, block.known_normal)
+        self.usual_stray, self.spread = _middle_and_spread(strays, least, known_normal)
         return self
 
     def _one_way(self, values: np.ndarray) -> np.ndarray:
@@ -62,7 +77,7 @@ class SeriesGroup(Saveable):
         first = ends[0] + 1 - self.window
         how = (self.window, self.similarity, self.band, self.eps, self.min_samples)
         ties = (self.partners, self.weights, self.usual_distances)
-        return sweep(self._one_way(values[first : ends[-1] + 1]), ends - first, *how, *ties)
+        return sweep(self._one_way(values[first : ends[-1] + 1]), ends - first, *how, *ties, self.departed_weight)
 
     def departures(self, values: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Windows × members: how many of its own usual spreads each has strayed."""

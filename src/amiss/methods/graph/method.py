@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.graph.group import SeriesGroup
 from amiss.methods.graph.relations import directions, family_tree, group_numbers, learn_relations
 from amiss.methods.history import History
+from amiss.saveable import learned, saved
 from amiss.threads import in_parallel, pieces
 
 _WINDOWS_PER_PIECE = 1024
@@ -24,35 +25,48 @@ class Window(NamedTuple):
     """DBSCAN's label for each series, counted within its group; −1 for one in no cluster."""
 
 
+@saved("graph")
 class CorrelationGraph(Method):
     """Series that normally move together form one cluster in every window. One that leaves it is the anomaly.
 
-    `similarity` is "correlation", "euclidean" or "dtw", which matches rows at most `band` apart.
-    `groups` is a number of groups, or a label for each series. Whatever is None is learned.
+    Related series are grouped by average linkage on their correlations. In each window, DBSCAN (Ester and others,
+    1996) clusters a group by its distances. The score is how many usual spreads the worst series has moved away from
+    its partners and from the main cluster.
+
+    Args:
+        window: Rows in each window. By default the shortest that shows the relations well.
+        stride: Rows between one window and the next.
+        similarity: "correlation", "euclidean" or "dtw" (dynamic time warping; Sakoe and Chiba, 1978).
+        eps: DBSCAN's radius. By default it is learned for each group.
+        min_samples: DBSCAN's least number of neighbours.
+        groups: A number of groups, or a label for each series. By default they are learned.
+        band: With "dtw", matched rows lie at most this far apart. By default a tenth of the window.
+        seed: Covers every random choice.
+
+    >>> from amiss import CorrelationGraph, samples, scan
+    >>> sensors = samples.correlation_break(series=8, broken=3)
+    >>> scan(sensors, reference=sensors[:2000], method=CorrelationGraph()).summary()["events"][0]["columns"][0]
+    'sensor_3'
     """
 
     name = "graph"
     for_series = True
 
-    def __init__(
-        self,
-        window: int | None = None,
-        stride: int = 1,
-        similarity: str = "correlation",
-        eps: float | None = None,
-        min_samples: int = 2,
-        groups: Any = None,
-        band: int | None = None,
-        seed: int = 0,
-    ) -> None:
-        self.window = window
-        self.stride = stride
-        self.similarity = similarity
-        self.eps = eps
-        self.min_samples = min_samples
-        self.groups = groups
-        self.band = band
-        self.seed = seed
+    window: int | None = None
+    stride: int = 1
+    similarity: str = "correlation"
+    eps: float | None = None
+    min_samples: int = 2
+    groups: Any = None
+    band: int | None = None
+    seed: int = 0
+
+    window_: int = learned()
+    correlations_: Annotated[np.ndarray, "features × features"] = learned()
+    linkage_: Annotated[np.ndarray, "merges × 4"] = learned()
+    groups_: Annotated[np.ndarray, "features", np.integer] = learned()
+    signs_: Annotated[np.ndarray, "features"] = learned()
+    series_groups_: list[SeriesGroup] = learned()
 
     @property
     def memory(self) -> int:
@@ -71,7 +85,7 @@ class CorrelationGraph(Method):
         """One for each group."""
         return [group.eps for group in self.series_groups_]
 
-    def learn(self, block: Block) -> None:
+    def learn(self, block: Block, known_normal: bool) -> None:
         self._check(block.values.shape[1])
         ages = rows_since_start(block.starts_given({}))
         self.window_, self.correlations_ = learn_relations(block.values, ages, self.window)
@@ -84,7 +98,7 @@ class CorrelationGraph(Method):
         def learn_group(number: int) -> SeriesGroup:
             members = np.flatnonzero(self.groups_ == number)
             group = SeriesGroup(members, self.signs_[members], self.window_, self.similarity, band, self.min_samples)
-            return group.learn(block, ends, self.correlations_[np.ix_(members, members)], self.eps)
+            return group.learn(block, ends, self.correlations_[np.ix_(members, members)], self.eps, known_normal)
 
         self.series_groups_ = [learn_group(number) for number in range(self.groups_.max() + 1)]
 
@@ -129,12 +143,24 @@ class CorrelationGraph(Method):
         return Explained(np.clip(departures, 0, 1e100)[which] ** 2, expected)
 
     def clusters(self, X: Any) -> np.ndarray:
-        """Windows × series: `Window.clusters` for every whole window, in order."""
+        """Windows × series: `Window.clusters` for every whole window of the array `X`, in order.
+
+        >>> import amiss, numpy
+        >>> waves = numpy.sin(numpy.arange(200))[:, None] * [1, 2, 3]
+        >>> amiss.CorrelationGraph(window=20).fit(waves).clusters(waves).shape
+        (181, 3)
+        """
         values, ends, _, _ = self._windows(self.fitted_input(X), {})
         return self._by_series(lambda group, some: group.sweep(values, some).labels, ends, np.int32(-1))
 
     def window_at(self, X: Any, row: int = -1) -> Window:
-        """The window whose last row is `row`."""
+        """The distances and clusters in the window of the array `X` whose last row is `row`.
+
+        >>> import amiss, numpy
+        >>> waves = numpy.sin(numpy.arange(200))[:, None] * [1, 2, 3]
+        >>> amiss.CorrelationGraph(window=20).fit(waves).window_at(waves, 50).clusters.tolist()
+        [0, 0, 0]
+        """
         values = self.fitted_input(X).values
         stop = row + 1 + (row < 0) * len(values)
         if not self.window_ <= stop <= len(values):

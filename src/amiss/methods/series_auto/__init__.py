@@ -1,5 +1,1 @@
-"""The default for a series."""
-
-from amiss.methods.series_auto.method import SeriesAuto
-
-__all__ = ["SeriesAuto"]
+"""The method `forecast`."""

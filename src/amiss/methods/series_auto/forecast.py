@@ -1,5 +1,4 @@
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from amiss.kernels.lanes import padded
 from amiss.kernels.series_scores import PLANES, UNREST
 from amiss.methods.autoregression import LEAST_ERROR, Autoregression, lagged, lagged_moments
 from amiss.methods.series_auto.quantiles import normal_quantiles
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 # A firm ridge pulls forecasts towards the mean, so a lasting change of level goes on causing errors.
 _RIDGE = 0.05
@@ -21,15 +20,22 @@ _ERROR_BOUND = 3
 _LEAST_UNREST_SPREAD = 0.4
 
 
-@dataclass
-class Forecast(Saveable):
+@saved("forecaster")
+class Forecaster:
     """Each steady row from the one before it, with the usual size of each feature's errors."""
 
-    weights: np.ndarray
-    whitening: np.ndarray
-    slopes: np.ndarray
-    traits: np.ndarray
+    weights: Annotated[np.ndarray, "features × width", np.float32]
+    whitening: Annotated[np.ndarray, "features × width", np.float32]
+    slopes: Annotated[np.ndarray, "features × features"]
+    traits: Annotated[np.ndarray, "9 × width", np.float32]
     usual_surprise: float
+    # A running mean over about n rows gives its latest row the weight 2 / (n + 1).
+    energy_weight: float = 2 / (4 + 1)
+    noise_weight: float = 2 / (20 + 1)
+    surprise_weight: float = 2 / (40 + 1)
+    loudest_noise: float = 5.0
+    sweeps: int = 8
+    """Several missing values of one row are estimated in turn, this many times over."""
 
     @classmethod
     def learn(cls, rows: np.ndarray, starts: np.ndarray, numbers: np.ndarray, *, known_normal: bool) -> Self:
@@ -69,11 +75,12 @@ class Forecast(Saveable):
         return forecast
 
     def weigh(self, rows: np.ndarray, starts: np.ndarray, recent: np.ndarray, evidence: np.ndarray) -> None:
-        forecast_errors(rows, starts, self.weights, self.whitening, self.traits, recent, evidence)
+        constants = (self.energy_weight, self.noise_weight, self.loudest_noise)
+        forecast_errors(rows, starts, self.weights, self.whitening, self.traits, constants, recent, evidence)
 
     def mend(self, rows: np.ndarray, starts: np.ndarray, recent: np.ndarray) -> None:
         """Fill in the NaNs of `rows`."""
-        mend(rows, starts, self.weights, self.slopes, self.traits, recent[forecasts.PREVIOUS].copy())
+        mend(rows, starts, self.weights, self.slopes, self.traits, self.sweeps, recent[forecasts.PREVIOUS].copy())
 
     def expected(self, rows: np.ndarray, starts: np.ndarray, at_fault: np.ndarray) -> np.ndarray:
         """Each value as the row before and the rest of its own row would have it, had those at fault been missing."""
@@ -84,11 +91,6 @@ class Forecast(Saveable):
         values = np.clip(mended[:, :features], -bound, bound).astype(np.float64)
         forecast = values[np.arange(len(values)) - ~starts] @ self.weights[:, :features]
         return forecast + (values - forecast) @ self.slopes.T
-
-    def fits(self, features: int, width: int) -> bool:
-        shapes = (self.weights.shape, self.whitening.shape, self.slopes.shape, self.traits.shape)
-        singles = all(array.dtype == np.float32 for array in (self.weights, self.whitening, self.traits))
-        return singles and shapes == ((features, width), (features, width), (features, features), (9, width))
 
 
 def reach(values: np.ndarray) -> np.ndarray:

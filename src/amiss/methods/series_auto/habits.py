@@ -1,5 +1,4 @@
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -8,7 +7,7 @@ from amiss.kernels.habits import BOUND, GAIN, SHIFT_GAIN, USUAL_STRAY, choose_st
 from amiss.kernels.series_scores import PLANES
 from amiss.methods.series_auto.forecast import reach
 from amiss.methods.series_auto.wandering import slow_share
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 _CENTRES = 32
 _STATES_SAMPLED = 1000
@@ -16,16 +15,21 @@ _LEAST_DISTANCE = 0.02
 _NO_STATES = np.zeros((0, 3, 0), np.float32)
 
 
-@dataclass
-class Habits(Saveable):
+@saved("state-prototypes")
+class Habits:
     """For each number alone, some of the states it has been in: its value, recent level and recent activity.
 
     This sees what a linear forecast cannot, such as a machine that is neither quite on nor quite off.
     """
 
-    centres: np.ndarray
-    """Centres × 3 × features."""
-    traits: np.ndarray
+    centres: Annotated[np.ndarray, "centres × 3 × width", np.float32]
+    traits: Annotated[np.ndarray, "4 × width", np.float32]
+    level_weight: float = 2 / (16 + 1)
+    short_weight: float = 2 / (8 + 1)
+    """The latest row's weight in the running level; and in the running activity and distance."""
+    activity_gain: float = 3.0
+    start_shrinkage: float = 0.5
+    """Centres favour far states, so at a start the level of a fast feature is drawn this far toward its mean."""
 
     @classmethod
     def learn(cls, rows: np.ndarray, starts: np.ndarray, numbers: np.ndarray, rng: np.random.Generator) -> Self:
@@ -36,7 +40,7 @@ class Habits(Saveable):
         unused = np.empty((PLANES, *rows.shape), np.float32)
         some = rows[:: -(-len(rows) // _CENTRES)]
         first_guesses = np.stack([some, some, np.zeros_like(some)], axis=1)
-        stray(rows, starts, first_guesses, traits, np.zeros((4, width), np.float32), unused, states)
+        cls(first_guesses, traits).weigh(rows, starts, np.zeros((4, width), np.float32), unused, states)
         sample = sample_of(states, _STATES_SAMPLED, rng)
         centres = np.empty((max(1, min(_CENTRES, len(sample) // 4)), 3, width), np.float32)
         squared = np.empty((len(sample), width), np.float32)
@@ -49,13 +53,13 @@ class Habits(Saveable):
         traits[SHIFT_GAIN, :features] = numbers * np.sqrt(1 - slow_share(rows[:, :features]))
         return cls(centres, traits)
 
-    def weigh(self, rows: np.ndarray, starts: np.ndarray, recent: np.ndarray, evidence: np.ndarray) -> None:
-        stray(rows, starts, self.centres, self.traits, recent, evidence, _NO_STATES)
-
-    def fits(self, width: int) -> bool:
-        singles = self.centres.dtype == self.traits.dtype == np.float32
-        return (
-            singles
-            and len(self.centres) > 0
-            and (self.centres.shape[1:], self.traits.shape) == ((3, width), (4, width))
-        )
+    def weigh(
+        self,
+        rows: np.ndarray,
+        starts: np.ndarray,
+        recent: np.ndarray,
+        evidence: np.ndarray,
+        states: np.ndarray = _NO_STATES,
+    ) -> None:
+        constants = (self.level_weight, self.short_weight, self.activity_gain, self.start_shrinkage)
+        stray(rows, starts, self.centres, self.traits, constants, recent, evidence, states)

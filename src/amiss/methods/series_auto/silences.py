@@ -10,26 +10,26 @@ _LONGEST_WATCHED = 200
 _MOST_FAULTY_RUNS = 0.005
 
 
-def allowed_gaps(block: Block) -> np.ndarray:
-    allowed = np.full(block.values.shape[1], _most_in_a_row(np.zeros(1, bool), block.known_normal))
+def allowed_gaps(block: Block, known_normal: bool) -> np.ndarray:
+    allowed = np.full(block.values.shape[1], _most_in_a_row(np.zeros(1, bool), known_normal))
     if block.missing is not None:
         for j in np.flatnonzero(block.missing.any(axis=0)):
-            allowed[j] = _most_in_a_row(block.missing[:, j].copy(), block.known_normal)
+            allowed[j] = _most_in_a_row(block.missing[:, j].copy(), known_normal)
     return allowed
 
 
-def allowed_repeats(block: Block, numbers: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+def allowed_repeats(block: Block, numbers: np.ndarray, ranges: np.ndarray, known_normal: bool) -> np.ndarray:
     """2 × features: the most repeats, and the value (or NaN) at which a feature may rest for as long as it likes."""
     repeated = (block.values[1:] == block.values[:-1]) & ~block.starts_given({})[1:, None]
     if block.missing is not None:
         repeated &= ~block.missing[1:]
     allowed, repeated = np.tile([[np.inf], [np.nan]], len(numbers)), transposed(repeated)
-    allowed[0, numbers] = _most_in_a_row(np.zeros(1, bool), block.known_normal)
+    allowed[0, numbers] = _most_in_a_row(np.zeros(1, bool), known_normal)
     for j in np.flatnonzero(numbers & repeated.any(axis=1)):
         values, repeats = block.values[1:, j], repeated[j]
         resting = _resting_value(values, repeats, ranges[:, j])
         repeats[repeats] = values[repeats] != resting
-        allowed[:, j] = _most_in_a_row(repeats, block.known_normal), resting
+        allowed[:, j] = _most_in_a_row(repeats, known_normal), resting
     return allowed
 
 

@@ -1,5 +1,4 @@
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -7,10 +6,10 @@ from amiss import columnwise
 from amiss.block import Block, Kind
 from amiss.clock import usual_step
 from amiss.folds import sample_rows
-from amiss.kernels.steadying import CENTRE, GAIN, KNOTS, MOST_MISSING, MOST_REPEATS, PERIOD, RESTING, WANDERS, steady
+from amiss.kernels.steadying import CENTRE, GAIN, KNOTS, MOST_MISSING, MOST_REPEATS, RESTING, WANDERS, steady
 from amiss.methods.series_auto.sample import Sample
 from amiss.methods.series_auto.silences import allowed_gaps, allowed_repeats
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 from amiss.threads import in_parallel, pieces
 
 _SAMPLED_VALUES, _SAMPLED_ROWS = 4_000_000, (20_000, 60_000)
@@ -20,22 +19,24 @@ _FLIP = 1 / 3
 _NONE_MISSING, _NO_TIMES = np.zeros((0, 0), bool), np.zeros(0, np.int64)
 
 
-@dataclass
-class Steadying(Saveable):
+@saved("deseasonaliser")
+class Steadying:
     """Turns features into steady ones, with zero mean and unit spread: without cycles, and as steps if they wander."""
 
     origin: int
     step: int
-    cycles: np.ndarray
-    profiles: np.ndarray
-    traits: np.ndarray
-    numbers: np.ndarray
+    cycles: Annotated[np.ndarray, "cycles × 2", np.int64]
+    profiles: Annotated[np.ndarray, "knots × features"]
+    traits: Annotated[np.ndarray, "6 × features"]
+    numbers: Annotated[np.ndarray, "features", np.bool_]
     """Which features are numbers that vary."""
-    ranges: np.ndarray
-    """2 × features: the lowest and highest value, or infinite for a feature that wanders."""
+    ranges: Annotated[np.ndarray, "2 × features"]
+    """The lowest and highest value, or infinite for a feature that is differenced."""
+    largest: float = 1e6
+    """Results stop here, so that squared errors fit in single precision."""
 
     @classmethod
-    def learn(cls, block: Block, seed: int) -> Self:
+    def learn(cls, block: Block, seed: int, known_normal: bool) -> Self:
         origin, step = (0, 0) if block.times is None else (int(block.times[0]), usual_step(block.times))
         ranges = columnwise.ranges(block.values)
         spans = ranges[1] - ranges[0]
@@ -59,8 +60,8 @@ class Steadying(Saveable):
 
         varying = np.flatnonzero(numbers)
         in_parallel(learn_some, [varying[at] for at in pieces(len(varying), -(-_VALUES_AT_ONCE // len(sample.times)))])
-        traits[MOST_MISSING] = allowed_gaps(block)
-        traits[[MOST_REPEATS, RESTING]] = allowed_repeats(block, numbers, ranges)
+        traits[MOST_MISSING] = allowed_gaps(block, known_normal)
+        traits[[MOST_REPEATS, RESTING]] = allowed_repeats(block, numbers, ranges, known_normal)
         found = [(cycle, profile) for cycle, profile in zip(sample.cycles, profiles, strict=True) if profile.any()]
         cycles = np.array([(cycle.period, cycle.knots) for cycle, _ in found], np.int64).reshape(-1, 2)
         joined = np.concatenate([np.zeros((0, len(spans))), *(profile for _, profile in found)])
@@ -71,22 +72,17 @@ class Steadying(Saveable):
         """Fill `rows` and `silent`, and give the count of unknown values, which are NaN."""
         missing = _NONE_MISSING if block.missing is None else block.missing
         times = block.times - self.origin if self.step and block.times is not None else _NO_TIMES
-        learned = (self.step, self.cycles, self.profiles, self.traits)
+        learned = (self.step, self.cycles, self.profiles, self.traits, self.largest)
         return steady(block.values, missing, starts, times, *learned, recent, rows, silent)
 
     def watched(self, values: np.ndarray) -> np.ndarray:
         """The values at which a feature could be found stuck."""
         return np.isfinite(self.traits[MOST_REPEATS]) & (values != self.traits[RESTING])
 
-    def fits(self, features: int) -> bool:
-        return (
-            self.traits.shape == (6, features)
-            and self.cycles.shape == (len(self.cycles), 2)
-            and self.cycles.dtype == np.int64
-            and bool((self.cycles[:, PERIOD] > 0).all())
-            and bool(((self.cycles[:, KNOTS] > 0) & (self.cycles[:, KNOTS] <= len(self.profiles))).all())
-            and self.profiles.shape == (self.cycles[:, KNOTS].sum(), features)
-        )
+    def check(self) -> None:
+        knots = self.cycles[:, KNOTS]
+        if (self.cycles <= 0).any() or (knots > len(self.profiles)).any() or knots.sum() != len(self.profiles):
+            raise ValueError("the cycles do not match their profiles")
 
 
 def _mean_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,28 +1,27 @@
 """Catches what a distance over many columns misses: one column that does not fit the rest of its row."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from amiss import columnwise
-from amiss.methods.table_auto.view import MOST_RELATED_FEATURES, as_shares, fits, times
-from amiss.saveable import Saveable
+from amiss.methods.table_auto.view import MOST_RELATED_FEATURES, as_shares, check_square_or_diagonal, times
+from amiss.saveable import saved
 
 Z99 = 2.576
 _ENOUGH_ROWS, _ENOUGH_VALUES = 8000, 2_000_000
 
 
-@dataclass
-class ColumnGuard(Saveable):
+@saved("column-guard")
+class ColumnGuard:
     """Each column is predicted from the other columns. The guard's score is the largest scaled residual."""
 
-    matrix: np.ndarray
+    matrix: Annotated[np.ndarray, "matrix rows × features"]
     """Turns a row, less `means`, into its residuals; one row stands for a diagonal."""
-    means: np.ndarray
-    errors: np.ndarray
+    means: Annotated[np.ndarray, "features"]
+    errors: Annotated[np.ndarray, "features"]
     """The residuals' standard deviations."""
-    scales: np.ndarray
+    scales: Annotated[np.ndarray, "features"]
     """As `errors`, but wider where large residuals are usual."""
 
     @classmethod
@@ -46,10 +45,11 @@ class ColumnGuard(Saveable):
         tails = columnwise.sorted_columns(sizes)[:, max(count - 1 - max(2, count // 100), 0)] / Z99
         return cls(matrix, means, errors, np.maximum.reduce([errors, when_moved, tails]))
 
-    def arrays(self, features: int, gain: float) -> tuple[np.ndarray, np.ndarray]:
+    def check(self) -> None:
+        check_square_or_diagonal(self.matrix)
+
+    def arrays(self, gain: float) -> tuple[np.ndarray, np.ndarray]:
         """For the kernel: a row times the first, plus the second, is its scaled residuals times `gain`."""
-        if not (fits(self.matrix, features) and self.means.shape == self.scales.shape == (features,)):
-            raise ValueError("the guard's arrays do not agree")
         matrix = self.matrix * (gain / self.scales)
         return matrix.astype(np.float32, order="C"), -times(self.means[None], matrix)[0]
 

@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from amiss.methods.table_auto.guard import Z99, ColumnGuard
 from amiss.methods.table_auto.reference import reference_views
 from amiss.methods.table_auto.trimming import trimmed_view
 from amiss.methods.table_auto.view import TableView
-from amiss.soft_scale import medians_and_spreads, scaled, softened, unsoftened
+from amiss.saveable import learned, saved
+from amiss.soft_scale import KNEE, LARGEST, medians_and_spreads, scaled, softened, unsoftened
 
 _ROWS_FOR_BALANCING = 2000
 # Enough copies of a very common row stay for it to count as a population.
@@ -22,41 +23,68 @@ _POPULAR_SHARE = 0.12
 _HANDICAP = {True: 2, False: 3}
 
 
-class TableAuto(Method):
-    """The higher of two scores: the distance to normal rows (the core), and the worst single column (the guard)."""
+@saved("distance")
+class Distance(Method):
+    """The higher of two scores: the distance to normal rows (the core), and the worst single column (the guard).
 
-    name = "auto"
+    With a reference, the core is the distance to the nearest of many k-means centres. Without one, it is the mean
+    distance to the nearest row of a few small samples (Sugiyama and Borgwardt, 2013), drawn from the most usual rows.
+    The guard is the largest residual when each column is regressed on the others. docs/table-default.md says more.
+
+    Args:
+        seed: Covers every random choice.
+
+    >>> from amiss import Distance, fit, samples
+    >>> model = fit(samples.normal_orders(), method=Distance())
+    >>> model.scan(samples.faulty_orders()).rows["is_anomaly"][211]
+    True
+    """
+
+    name = "distance"
     scaling = "robust"
     most_rows = 20_000
 
-    def __init__(self, seed: int = 0) -> None:
-        self.seed = seed
+    seed: int = 0
 
-    def learn(self, block: Block) -> None:
+    medians_: Annotated[np.ndarray, "features"] = learned()
+    spreads_: Annotated[np.ndarray, "features"] = learned()
+    bounds_: Annotated[np.ndarray, "2 × features"] = learned()
+    soft_view_: TableView = learned()
+    plain_view_: TableView = learned()
+    guard_: ColumnGuard = learned()
+    guard_gain_: float = learned()
+    guard_shift_: float = learned()
+    largest_: float = learned(LARGEST)
+    knee_: float = learned(KNEE)
+    floor_: float = learned(0.05)
+    """Added to each view's distance, so that a zero in one view does not silence the other."""
+
+    def learn(self, block: Block, known_normal: bool) -> None:
         rng = np.random.default_rng(self.seed)
         values = sample_of(block.values, self.most_rows, rng)
         values = values[rng.permutation(without_copies(values, _POPULAR_SHARE))].astype(np.float64, copy=False)
         self.medians_, self.spreads_ = medians_and_spreads(values, block.kinds)
         plain = scaled(values, self.medians_, self.spreads_)
         self.bounds_ = columnwise.ranges(plain)
-        if block.known_normal:
+        if known_normal:
             self.soft_view_, self.plain_view_ = reference_views(plain, rng)
         else:
             self.soft_view_ = trimmed_view(plain, block.kinds == Kind.NUMBER, rng)
             self.plain_view_ = TableView.empty(plain.shape[1])
         self.guard_ = ColumnGuard.learn(plain, block.sources)
         core, guard = _parts(values[:_ROWS_FOR_BALANCING], self._arrays_with(1, 0))
-        self.guard_gain_, self.guard_shift_ = _balance(core, guard, _HANDICAP[block.known_normal])
+        self.guard_gain_, self.guard_shift_ = _balance(core, guard, _HANDICAP[known_normal])
 
     @cached_property
     def _arrays(self) -> tuple[Any, ...]:
         return self._arrays_with(self.guard_gain_, self.guard_shift_)
 
     def _arrays_with(self, guard_gain: float, guard_shift: float) -> tuple[Any, ...]:
-        features = len(self.medians_)
-        guard, offsets = self.guard_.arrays(features, guard_gain)
+        guard, offsets = self.guard_.arrays(guard_gain)
         columns = np.stack([self.medians_, self.spreads_, offsets])
-        return columns, guard, float(guard_shift), *self.soft_view_.arrays(features), *self.plain_view_.arrays(features)
+        constants = map(float, (guard_shift, self.largest_, self.knee_, self.floor_))
+        views = (array for v in (self.soft_view_, self.plain_view_) for array in (v.matrix, v.centres, v.traits))
+        return columns, guard, *constants, *views
 
     def score_block(self, block: Block, state: State) -> Scored:
         return Scored(np.maximum(*_parts(block.values, self._arrays)), state)
@@ -64,7 +92,7 @@ class TableAuto(Method):
     def explain_block(self, block: Block) -> Explained:
         core, guard = _parts(block.values, self._arrays)
         # In single precision, a matrix product would round differently with other rows beside these.
-        plain = scaled(block.values, self.medians_, self.spreads_).astype(np.float64)
+        plain = scaled(block.values, self.medians_, self.spreads_, self.largest_).astype(np.float64)
         shares, expected = np.zeros(plain.shape), np.zeros(plain.shape)
         guarded = guard > core
         shares[guarded], expected[guarded] = self.guard_.account(plain[guarded], block.sources)
@@ -73,10 +101,10 @@ class TableAuto(Method):
         return Explained(shares * np.maximum(core, guard)[:, None], expected)
 
     def _core_account(self, plain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        shares, expected = self.soft_view_.account(softened(plain))
+        shares, expected = self.soft_view_.account(softened(plain, self.knee_))
         if len(self.plain_view_.centres):
             shares = (shares + self.plain_view_.account(plain)[0]) / 2
-        return shares, unsoftened(expected)
+        return shares, unsoftened(expected, self.knee_)
 
 
 def _balance(core: np.ndarray, guard: np.ndarray, handicap: float) -> tuple[float, float]:

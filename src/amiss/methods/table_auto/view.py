@@ -1,14 +1,13 @@
 """One way to measure how far a row is from the normal ones."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from amiss.clustering import k_means
 from amiss.kernels.nearest import nearest
 from amiss.kernels.table_scores import ITSELF, OWN_WEIGHT, WEIGHT
-from amiss.saveable import Saveable
+from amiss.saveable import saved
 
 MOST_RELATED_FEATURES = 400
 """Wider tables are judged without the relations among their columns, whose cost is cubic."""
@@ -17,16 +16,16 @@ _ROWS_FOR_WHITENING = 5000
 _CLUSTERS = 32
 
 
-@dataclass
-class TableView(Saveable):
+@saved("distance-view")
+class TableView:
     """Rows are multiplied by `matrix`. Their distances to the nearest centre of each bag are weighted and added."""
 
-    matrix: np.ndarray
+    matrix: Annotated[np.ndarray, "matrix rows × features", np.float32]
     """Features × features, or one row that stands for a diagonal."""
-    centres: np.ndarray
-    """Bags × centres × features, already multiplied."""
-    traits: np.ndarray
-    """Bags × centres × 3: the weight for other rows, that for its own row, and how near its own row is."""
+    centres: Annotated[np.ndarray, "bags × centres × features", np.float32]
+    """Already multiplied."""
+    traits: Annotated[np.ndarray, "bags × centres × 3", np.float32]
+    """For each centre: the weight of other rows' distances, that of its own row's, and how near its own row is."""
 
     @classmethod
     def of(cls, matrix: np.ndarray, centres: np.ndarray, weights: np.ndarray, lone: np.ndarray, usual: float) -> Self:
@@ -41,17 +40,17 @@ class TableView(Saveable):
     def empty(cls, features: int) -> Self:
         return cls(*(np.zeros(shape, np.float32) for shape in [(1, features), (0, 1, features), (0, 1, 3)]))
 
-    def arrays(self, features: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The kernel's arguments, checked."""
-        bags, count, width = self.centres.shape
-        if not (fits(self.matrix, features) and count and width == features and self.traits.shape == (bags, count, 3)):
-            raise ValueError("a view's arrays do not agree")
-        return self.matrix, self.centres, self.traits
+    def check(self) -> None:
+        check_square_or_diagonal(self.matrix)
+        if not self.centres.shape[1]:
+            raise ValueError("a bag is empty")
 
     def account(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each feature's share of the squared distance, and the normal row that it is measured from."""
         mapped = times(rows, self.matrix)
-        anchors = sum(bag[nearest(mapped, bag).centre].astype(np.float64) for bag in self.centres) / len(self.centres)
+        anchors = np.zeros(mapped.shape)
+        for bag in self.centres:
+            anchors += bag[nearest(mapped, bag).centre].astype(np.float64) / len(self.centres)
         inverse = 1 / self.matrix if len(self.matrix) == 1 else np.linalg.inv(self.matrix)
         expected = times(anchors, inverse)
         slopes = times(mapped - anchors, self.matrix if len(self.matrix) == 1 else self.matrix.T)
@@ -62,8 +61,9 @@ def times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return rows * matrix if len(matrix) == 1 else rows @ matrix
 
 
-def fits(matrix: np.ndarray, features: int) -> bool:
-    return matrix.shape in ((1, features), (features, features))
+def check_square_or_diagonal(matrix: np.ndarray) -> None:
+    if len(matrix) not in (1, matrix.shape[1]):
+        raise ValueError("a matrix is neither square nor one row")
 
 
 def as_shares(parts: np.ndarray) -> np.ndarray:

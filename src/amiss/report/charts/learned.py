@@ -1,11 +1,11 @@
 """What a method learned, where it has something to show."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from amiss.columns.schema import Column, Schema
-from amiss.methods.windowed import Windowed
 from amiss.report.charts.chart import (
     BLUE,
     INK,
@@ -19,6 +19,7 @@ from amiss.report.charts.chart import (
     spec,
     trace,
 )
+from amiss.report.charts.graph import dendrogram_chart
 from amiss.report.phrases import rounded
 from amiss.report.words import counted
 from amiss.scoring.scorer import Scorer
@@ -26,30 +27,32 @@ from amiss.scoring.scorer import Scorer
 _MOST_BARS = 60
 _MOST_CENTRES, _MOST_CENTRE_COLUMNS = 24, 16
 _BINS = 25
+_NO_SCORES = np.zeros(0)
 
 
-def learned_charts(scorers: list[Scorer], schema: Schema, scores: np.ndarray | None = None) -> dict[str, Chart]:
+class Subject(NamedTuple):
+    """What a chart of a fitted method can draw on."""
+
+    method: Any
+    names: list[str]
+    """The column that each feature came from."""
+    scorer: Scorer
+    scores: np.ndarray
+    """Those of some new rows, if there are any."""
+
+
+def learned_charts(scorers: list[Scorer], schema: Schema, scores: np.ndarray = _NO_SCORES) -> dict[str, Chart]:
     """Of the last model, where there are several. `scores` are those of some new rows."""
     if not scorers:
         return {}
     scorer, charts = scorers[-1], {}
-    method: Any = scorer.method.method if isinstance(scorer.method, Windowed) else scorer.method
-    names = [schema.features[source].name for source in scorer.encoder.sources]
+    method = scorer.own_method
     if method is scorer.method and "centres" in (facts := method.describe()):
         charts["centres"] = _centres(scorer, schema, facts)
-    if method.name == "pca":
-        charts["variance"] = _variance(method.explained_variance_ratio_)
-    if method.name == "som":
-        charts["som"] = _som(method)
-    if method.name == "graph":
-        from amiss.report.charts.graph import dendrogram_chart
-
-        charts["dendrogram"] = dendrogram_chart(method, names)
-    if method.name in ("autoencoder", "lstm"):
-        charts["training"] = _training(method)
-        if scores is not None and len(scores) and len(scorers) == 1:
-            charts["errors"] = _errors(scorer, scores)
-    return charts
+    names = [schema.features[source].name for source in scorer.encoder.sources]
+    learned = Subject(method, names, scorer, scores if len(scorers) == 1 else _NO_SCORES)
+    drawn = {name: draw(learned) for name, (methods, draw) in CHARTS.items() if method.name in methods}
+    return charts | {name: chart for name, chart in drawn.items() if chart is not None}
 
 
 def _centres(scorer: Scorer, schema: Schema, facts: dict[str, Any]) -> Chart:
@@ -86,7 +89,8 @@ def _cell_text(column: Column, cell: float) -> str:
     return rounded(cell, 3) if column.levels is None else label(column.levels[int(cell)], 12)
 
 
-def _variance(shares: np.ndarray) -> Chart:
+def _variance(learned: Subject) -> Chart:
+    shares = learned.method.explained_variance_ratio_
     drawn = shares[:_MOST_BARS]
     numbers = np.arange(len(drawn)) + 1
     bars = {"type": "bar", "x": plain(numbers), "y": plain(drawn), "name": "Each", "marker": {"color": PALE_BLUE}}
@@ -100,7 +104,8 @@ def _variance(shares: np.ndarray) -> Chart:
     return Chart("How much each pattern explains", caption, spec([bars, total], 280, x, y))
 
 
-def _som(som: Any) -> Chart:
+def _som(learned: Subject) -> Chart:
+    som = learned.method
     down, across = np.nonzero(som.hits_)
     hits = som.hits_[down, across]
     shades = {"colorscale": [[0, "#f7f9fb"], [1, BLUE]], "showscale": False}
@@ -114,10 +119,10 @@ def _som(som: Any) -> Chart:
     return Chart("The self-organising map", caption, spec([ridges, dots], 380, hidden, hidden | {"scaleanchor": "x"}))
 
 
-def _training(network: Any) -> Chart:
+def _training(learned: Subject) -> Chart:
     curves = [
-        ("Rows learned from", network.history_["loss"], {"color": BLUE}),
-        ("Rows held back", network.history_["held_out_loss"], {"color": ORANGE, "dash": "dot"}),
+        ("Rows learned from", learned.method.history_["loss"], {"color": BLUE}),
+        ("Rows held back", learned.method.history_["held_out_loss"], {"color": ORANGE, "dash": "dot"}),
     ]
     data = [trace(np.arange(len(c)) + 1, c, "lines", name, line=line) for name, c, line in curves if len(c)]
     caption = (
@@ -127,7 +132,10 @@ def _training(network: Any) -> Chart:
     return Chart("How training went", caption, spec(data, 260, {"title": "Pass over the data (epoch)"}, y))
 
 
-def _errors(scorer: Scorer, scores: np.ndarray) -> Chart:
+def _errors(learned: Subject) -> Chart | None:
+    scorer, scores = learned.scorer, learned.scores
+    if not len(scores):
+        return None
     normal = np.array([scorer.calibration.limit(p) for p in np.linspace(0.999, 0.001, 500)])
     least = max(np.quantile(normal, 0.01), np.median(normal) / 100, 1e-12)
     edges = np.geomspace(least, max(normal.max(), np.quantile(scores, 0.995), 2 * least), _BINS + 1)
@@ -141,3 +149,13 @@ def _errors(scorer: Scorer, scores: np.ndarray) -> Chart:
     caption = "The network redraws normal data well. Where this data reaches further right, it holds something new."
     x, y = log_axis("Error", edges[-1] / edges[0]), {"title": "Share of rows", "tickformat": ".0%"}
     return Chart("The error on normal data and on this data", caption, spec(data, 260, x, y))
+
+
+CHARTS: dict[str, tuple[tuple[str, ...], Callable[[Subject], Chart | None]]] = {
+    "variance": (("pca",), _variance),
+    "som": (("som",), _som),
+    "dendrogram": (("graph",), lambda learned: dendrogram_chart(learned.method, learned.names)),
+    "training": (("autoencoder", "lstm"), _training),
+    "errors": (("autoencoder", "lstm"), _errors),
+}
+"""By name: the methods that have this chart, and what draws it. Reports and `plot` show whatever is listed here."""

@@ -1,15 +1,16 @@
+"""Fits all that judges one group of rows."""
+
 from dataclasses import replace
 
 import numpy as np
 
-from amiss.calibration.forward import calibrate_forward
-from amiss.calibration.held_out import ENOUGH_SCORES, calibrate_on_held_out
 from amiss.calibration.surprises import Surprises
-from amiss.calibration.twin import calibrate_on_twin
 from amiss.columns.learning import learn_encoder
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Schema
 from amiss.errors import TooFewRowsError
+from amiss.fitting.series_fit import fit_series
+from amiss.fitting.table_fit import ENOUGH_SCORES, fit_table
 from amiss.folds import sample_of
 from amiss.methods.contract import Method
 from amiss.scoring.baseline import SAMPLE_ROWS, SERIES_ROWS, Baseline
@@ -21,7 +22,7 @@ FEWEST_TABLE_ROWS = 8
 FEWEST_SERIES_ROWS = 20
 
 
-def train(
+def fit_scorer(
     recording: Recording,
     rows: np.ndarray,
     schema: Schema,
@@ -38,14 +39,13 @@ def train(
         settings = replace(settings, scale=method.scaling)
     encoder, oddity_counts = learn_encoder(recording, rows, schema.features, settings, known_normal=known_normal)
     if schema.series:
-        timeline, used, calibrate = Timeline.of(recording, rows), rows, calibrate_forward
+        timeline, used = Timeline.of(recording, rows), rows
     else:
         most = method.most_rows and method.most_rows + ENOUGH_SCORES * known_normal
         timeline, used = Timeline(), sample_of(rows, most, rng)
-        calibrate = calibrate_on_held_out if known_normal else calibrate_on_twin
     block = encoder.training_block(recording, used)
-    block = replace(block, times=timeline.times, starts=timeline.starts, known_normal=known_normal)
-    calibrated = calibrate(method, block, rng)
+    block = replace(block, times=timeline.times, starts=timeline.starts)
+    calibrated = (fit_series if schema.series else fit_table)(method, block, known_normal, rng)
     method, calibration = calibrated.method, calibrated.calibration
     surprises = Surprises.of(oddity_counts, len(rows), calibration, known_normal=known_normal)
     if schema.series:

@@ -1,4 +1,4 @@
-"""A series: normal scores come from stretches that the method did not fit."""
+"""Fits a method on a series. Its normal scores come from stretches that it did not fit."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from amiss.block import Block
 from amiss.calibration.p_values import Calibrated, Calibration
-from amiss.calibration.suspects import displaced_rows, isolated_rows, suspect_rows, widened
 from amiss.clock import rows_since_start
 from amiss.errors import AmissError
+from amiss.fitting.suspects import displaced_rows, isolated_rows, suspect_rows, widened
 from amiss.forward_folds import forward_folds, only, spread_stretches, with_lead_in
 from amiss.methods.contract import Method
 from amiss.threads import in_parallel, pieces
@@ -37,14 +37,14 @@ class _Scores(NamedTuple):
     judged: np.ndarray
 
 
-def calibrate_forward(method: Method, block: Block, rng: np.random.Generator) -> Calibrated:
-    if block.known_normal:
+def fit_series(method: Method, block: Block, known_normal: bool, rng: np.random.Generator) -> Calibrated:
+    if known_normal:
         normal, error = _on_later_rows(method, block)
     else:
         (method, normal), error = _on_unsuspected_rows(method, block), None
     if not len(normal):
         raise AmissError("No row has enough rows before it. Sort the rows by time, give more, or lower the window.")
-    margin = (DRIFT_MARGIN if block.known_normal else _MARGIN_WITHIN) * (1 + _FEW_SCORES / len(normal))
+    margin = (DRIFT_MARGIN if known_normal else _MARGIN_WITHIN) * (1 + _FEW_SCORES / len(normal))
     middle = np.median(normal, axis=0)
     calibration, *warning = (Calibration.of(scores) for scores in (middle + margin * (normal - middle)).T)
     return Calibrated(method, calibration, warning[0] if warning else None, error)
@@ -55,7 +55,7 @@ def _on_later_rows(method: Method, block: Block) -> tuple[np.ndarray, float | No
     folds = forward_folds(len(block))
     if method.refits:
         method.fit(block)
-        fits = in_parallel(lambda fold: (_refitted(method, block[fold[0]]), fold[1]), folds, block.values.size)
+        fits = in_parallel(lambda fold: (_refitted(method, block[fold[0]], True), fold[1]), folds, block.values.size)
     else:
         past, future = folds[-1]
         fits = [(method.fit(block[past]), future)]
@@ -84,7 +84,7 @@ def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarr
     mostly = np.arange(len(block)) * _STRETCHES // len(block) % 4 != 2
     isolated = isolated_rows(block)
     aside = isolated | displaced_rows(block)
-    method.fit(only(block, ~aside if method.refits else mostly & ~aside))
+    method.fit(only(block, ~aside if method.refits else mostly & ~aside), known_normal=False)
     values, judged = _scores(method, block)
     judged |= not judged.any()
     undisturbed = judged & ~widened(isolated, min(method.memory, _SPIKE_REACH))
@@ -94,11 +94,11 @@ def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarr
         if _has_settled(aside, isolated | suspect, suspect.sum() // 10):
             break
         aside = isolated | suspect
-        method = _refitted(method, only(block, ~aside), afresh=True)
+        method = _refitted(method, only(block, ~aside), False, afresh=True)
         values = _scores(method, block).values
         suspect = suspect_rows(values[:, 0], judged, _LATER_FENCE)
     if aside.any() and method.refits:
-        values, scored = _scores(_refitted(method, only(block, mostly & ~aside)), block, _ENOUGH_SCORES)
+        values, scored = _scores(_refitted(method, only(block, mostly & ~aside), False), block, _ENOUGH_SCORES)
         judged = judged & scored if (judged & scored).any() else judged
     normal = judged & ~suspect
     return method, values[normal if normal.any() else judged]
@@ -110,10 +110,11 @@ def _has_settled(aside: np.ndarray, wanted: np.ndarray, slack: int) -> bool:
     return int((wanted & ~aside).sum()) + max(int((aside & ~wanted).sum()) - spare, 0) <= slack
 
 
-def _refitted(method: Method, block: Block, *, afresh: bool = False) -> Method:
+def _refitted(method: Method, block: Block, known_normal: bool, *, afresh: bool = False) -> Method:
     """Where these rows are too few for the method, as for a long window, the fit at hand must serve."""
     try:
-        return (method.unfitted() if afresh else method.for_refit(len(block))).fit(block) if len(block) > 1 else method
+        fresh = method.unfitted() if afresh else method.for_refit(len(block))
+        return fresh.fit(block, known_normal=known_normal) if len(block) > 1 else method
     except AmissError:
         return method
 

@@ -1,4 +1,4 @@
-"""A table with a reference: normal scores come from rows that the method did not fit."""
+"""Fits a method on a table, and finds what its scores on normal rows look like."""
 
 from itertools import islice
 
@@ -7,6 +7,7 @@ import numpy as np
 from amiss import progress
 from amiss.block import Block
 from amiss.calibration.p_values import Calibrated, Calibration
+from amiss.calibration.twin import twin_calibration
 from amiss.folds import Split, shuffled_folds, without_copies
 from amiss.methods.contract import Method
 from amiss.threads import in_parallel
@@ -15,7 +16,11 @@ ENOUGH_SCORES = 20_000
 _FOLDS = 5
 
 
-def calibrate_on_held_out(method: Method, block: Block, rng: np.random.Generator) -> Calibrated:
+def fit_table(method: Method, block: Block, known_normal: bool, rng: np.random.Generator) -> Calibrated:
+    """With a reference, normal scores come from rows that the method did not fit."""
+    if not known_normal:
+        method.fit(block, known_normal=False)
+        return Calibrated(method, twin_calibration(method.anomaly_score, block, rng))
     distinct = without_copies(block.values)
     spare = len(distinct) - (method.most_rows or len(distinct))
     if not method.refits or spare >= ENOUGH_SCORES // 2:

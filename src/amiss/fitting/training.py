@@ -1,0 +1,163 @@
+"""One fitting job: read the data, decide what to do with it, and fit a scorer for each group."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from amiss import progress
+from amiss.choices import READING_KEYWORDS
+from amiss.columns.recording import Recording
+from amiss.columns.roles import survey
+from amiss.columns.schema import Schema
+from amiss.errors import AmissError, TooFewRowsError, require_count, unknown
+from amiss.explaining.reading import describe_reading
+from amiss.fitting.scorer_fit import fit_scorer
+from amiss.large.sampling import sample_table
+from amiss.large.source import blocks_of, is_large
+from amiss.methods.choosing import needs_series, new_method
+from amiss.methods.contract import Method
+from amiss.methods.windowed import Windowed
+from amiss.neural.devices import jax_device
+from amiss.reading import read_table
+from amiss.reading.table import ReadOptions
+from amiss.scoring.fitted import Fitted
+from amiss.scoring.scorer import Scorer
+from amiss.scoring.stretch import Stretch
+from amiss.scoring.timeline import Timeline
+from amiss.settings import Settings
+from amiss.storage.outputs import input_files
+from amiss.threads import in_parallel
+
+_SETTINGS = [entry.name for entry in fields(Settings)]
+_KEYWORDS = ["method", "parameters", *_SETTINGS, *READING_KEYWORDS]
+
+
+class FitOptions(NamedTuple):
+    """The keywords of `amiss.fit`, checked and sorted by who uses them."""
+
+    method: str | Method
+    parameters: Mapping[str, Any]
+    settings: Settings
+    reading: ReadOptions
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        for keyword in keywords.keys() - _KEYWORDS:
+            raise unknown("option", keyword, _KEYWORDS)
+        return cls.among(keywords)
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """Other `arguments` are passed over, and None stands for the default."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        settings, reading = ({n: given[n] for n in names if n in given} for names in (_SETTINGS, READING_KEYWORDS))
+        return cls(
+            given.get("method", "auto"), given.get("parameters", {}), Settings(**settings), ReadOptions(**reading)
+        )
+
+    @property
+    def needs_series(self) -> bool:
+        needed = needs_series(self.method) or self.settings.window is not None
+        if needed and self.settings.time is False:
+            raise AmissError("That method or window needs a series. Leave out --no-time (time=False).")
+        return needed
+
+    def method_for(self, schema: Schema) -> Method:
+        if not schema.features:
+            raise AmissError("No column can be scored. `amiss inspect` says why; --columns overrules it.")
+        window, device = self.settings.window, self.settings.device
+        series = schema.series and (window is None or needs_series(self.method))
+        method = new_method(self.method, self.parameters, series=series, seed=self.settings.seed)
+        if device == "gpu":
+            jax_device("gpu")  # refuses now if there is none, whether or not this method would use it
+        if "device" in method.get_params() and device != "auto":
+            method.set_params(device=device)
+        if window is None:
+            return method
+        return method.set_params(window=window) if method.for_series else Windowed(method, window, method.seed)
+
+
+@dataclass
+class Training:
+    """Data that has been read, with all that is to be done to it decided and checked."""
+
+    recording: Recording
+    schema: Schema
+    settings: Settings
+    method: Method
+    population: Mapping[str, int] = field(default_factory=dict)
+    """Where the recording is a sample: how many rows each group has in all."""
+    inputs: tuple[Path, ...] = ()
+
+    @classmethod
+    def on(cls, data: Any, options: FitOptions, *, walking: bool = False) -> Self:
+        """A large input is sampled, unless it is for `walking` forward, which needs every row in time order."""
+        settings, in_order = options.settings, options.needs_series or walking
+        with progress.task("Reading"):
+            if not walking and is_large(data):
+                table, schema, population = sample_table(blocks_of(data, options.reading), settings, in_order)
+            else:
+                table, population = read_table(data, options.reading), {}
+                schema = survey(table, settings, needs_series=in_order)
+        return cls(schema.recording(table), schema, settings, options.method_for(schema), population, input_files(data))
+
+    def fit(self, *, known_normal: bool) -> Fitted:
+        return self.fitted(self.scorers(known_normal), known_normal)
+
+    def scorers(self, known_normal: bool) -> dict[str, Scorer | None]:
+        groups = self.recording.rows_by_group()
+        # What is too slow to fit twice is worth a thread however few its rows.
+        size = len(self.recording) * len(self.schema.features) / len(groups) if self.method.refits else np.inf
+        with progress.task("Fitting", len(groups) if len(groups) > 1 else None) as advance:
+            scorers = in_parallel(lambda rows: self._scorer(rows, known_normal, advance), groups.values(), size)
+        return dict(zip(groups, scorers, strict=True))
+
+    def walk_forward(self, folds: int, sliding: int | None) -> list[Stretch]:
+        """Each group in `folds` + 1 equal parts, each with a scorer of those before it: all, or the last `sliding`."""
+        require_count("walk_forward", folds)
+        if sliding is not None:
+            require_count("sliding", sliding)
+        if folds >= len(self.recording):
+            raise AmissError(f"{len(self.recording)} rows cannot be cut into {folds} blocks. Lower --walk-forward.")
+        groups, parts = self.recording.rows_by_group(), []
+        for group, rows in groups.items():
+            edges = np.linspace(0, len(rows), folds + 2).astype(int)
+            for number, (start, stop) in enumerate(pairwise(edges)):
+                oldest = edges[max(0, number - sliding)] if sliding else 0
+                parts += [(group, oldest, start, stop)] * int(stop > start)
+
+        def stretch(part: tuple[str, int, int, int]) -> Stretch:
+            group, oldest, start, stop = part
+            scorer = self._scorer(groups[group][oldest:start], True, advance) if start else None
+            lead_in = 0 if scorer is None else min(start, max(scorer.method.memory, scorer.method.warm_up, 1))
+            own = groups[group][start - lead_in : stop]
+            return Stretch(
+                group, scorer, own, Timeline.of(self.recording, own, scorer.step if scorer else None), lead_in
+            )
+
+        with progress.task("Fitting", folds * len(groups)) as advance:
+            return in_parallel(stretch, parts)
+
+    def _scorer(self, rows: np.ndarray, known_normal: bool, advance: Callable[[int], None]) -> Scorer | None:
+        try:
+            return fit_scorer(self.recording, rows, self.schema, self.settings, self.method, known_normal)
+        except TooFewRowsError as error:
+            if len(rows) == len(self.recording) and self.schema.by is None:
+                error.reading = describe_reading(self.recording, self.schema)
+                raise
+            return None
+        finally:
+            advance(1)
+
+    def fitted(self, scorers: dict[str, Scorer | None], known_normal: bool) -> Fitted:
+        if not any(scorers.values()):
+            raise TooFewRowsError("Every group or block has too few rows to learn from. Use fewer, or give more.")
+        for group, scorer in scorers.items():
+            if scorer is not None:
+                scorer.training_rows = self.population.get(group, scorer.training_rows)
+        rate = self.settings.rate(known_normal)
+        return Fitted(self.schema, self.settings, scorers, rate, known_normal, self.recording.table.name, self.inputs)

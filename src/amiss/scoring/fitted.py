@@ -1,0 +1,44 @@
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from amiss.choices import READING_KEYWORDS
+from amiss.columns.schema import Schema
+from amiss.errors import unknown
+from amiss.reading.table import ReadOptions
+from amiss.scoring.blocks import BlockScanner
+from amiss.scoring.scorer import Scorer
+from amiss.settings import Settings, checked_rate
+
+
+@dataclass(eq=False, repr=False)
+class Fitted:
+    """All that fitting learned. `Model` adds what users do with it."""
+
+    schema: Schema
+    settings: Settings
+    scorers: dict[str, Scorer | None]
+    """One for each group (None if it had too few rows); without `by`, one under the name ""."""
+    false_alarm_rate: float
+    known_normal: bool
+    source: str
+    """The name of the data that it was fitted on."""
+    _inputs: tuple[Path, ...] = ()
+    """The files that it was fitted on or loaded from, which no output may replace."""
+    _loaded_as: str = ""
+
+    def sizes(self) -> dict[str, int]:
+        return {"columns": len(self.schema.features)}
+
+    def check(self) -> None:
+        if not 0 < self.false_alarm_rate < 1 or not any(self.scorers.values()):
+            raise ValueError("it has no rate or no scorer")
+
+    def scanner(self, false_alarm_rate: float | None = None) -> BlockScanner:
+        rate = self.false_alarm_rate if false_alarm_rate is None else checked_rate(false_alarm_rate)
+        return BlockScanner(self.schema, dict(self.scorers), rate, self.known_normal)
+
+    def read_options(self, reading: dict[str, Any]) -> ReadOptions:
+        for keyword in reading.keys() - READING_KEYWORDS:
+            raise unknown("option for a fitted model", keyword, ["false_alarm_rate", *READING_KEYWORDS])
+        return ReadOptions(**reading, learned=self.schema.learned_types)
