@@ -41,6 +41,13 @@ def test_damage_and_cells_of_several_lines(saved, monkeypatch):
     assert (len(whole), len(whole.problems)) == (900, 2)
 
 
+@pytest.mark.parametrize("rows", [1500, 1501, 2000])
+def test_a_last_row_of_sums_is_found_in_blocks_too(rows, saved, monkeypatch):
+    lines = [f"r{n},{n % 7},{n % 5}.5" for n in range(rows)]
+    sums = f",{sum(n % 7 for n in range(rows))},{sum(n % 5 + 0.5 for n in range(rows))}"
+    assert len(assert_same_as_whole(saved("\n".join(["name,a,b", *lines, sums])), monkeypatch)) == rows
+
+
 def test_parquet_and_json(tmp_path, monkeypatch):
     table = clean_table(0, 1000)
     table.write_parquet(tmp_path / "a.parquet")

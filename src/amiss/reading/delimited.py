@@ -1,8 +1,9 @@
 """Delimited text: a layout from the first block, then every block by that layout."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import polars as pl
 
@@ -10,7 +11,7 @@ from amiss.reading.cells import NUMBER
 from amiss.reading.layout import Layout, find_layout, span
 from amiss.reading.limits import at_most
 from amiss.reading.names import as_learned, distinct
-from amiss.reading.other_rows import leave_out_sums, without_footer
+from amiss.reading.other_rows import Sums, without_footer
 from amiss.reading.overlapping import made_ahead, mapped_ahead
 from amiss.reading.plain import find_plain, spread_rows, table_mark
 from amiss.reading.regular import Plain, parse_regular
@@ -18,8 +19,15 @@ from amiss.reading.splitting import split_block
 from amiss.reading.table import Form, Learned, Problem, ReadOptions, Table
 from amiss.reading.typist import Typist
 
-_Parsed = tuple[bytes, pl.DataFrame | None, list[int]]
-"""A block, what `parse_regular` made of it, and the lines of its footer."""
+
+class _Parsed(NamedTuple):
+    block: bytes
+    is_last: bool
+    rows: bytes
+    """The block without its footer."""
+    frame: pl.DataFrame | None
+    """What `parse_regular` made of the rows."""
+    footer: list[int]
 
 
 def read_delimited(
@@ -38,7 +46,8 @@ def read_delimited(
     parse = partial(_parsed, layout, plain)
     parsed = map(parse, blocks) if is_last else mapped_ahead(parse, blocks)
     del first
-    for number, table in enumerate(_split(parsed, skipped + 1, layout, name)):
+    sums = Sums()
+    for number, (table, is_last) in enumerate(_split(parsed, parse, skipped + 1, layout, name)):
         frame = table.frame()
         if not number:
             used = [j for j, title in enumerate(layout.titles) if title or _first_filled(frame[:, j]) is not None]
@@ -52,23 +61,32 @@ def read_delimited(
         table = typist.typed(table)
         table.content = table.frame().cast(dict.fromkeys(fractional, pl.Float64))
         if is_last:
-            leave_out_sums(table)
+            sums.leave_out_of(table)
+        else:
+            sums.add(table.frame())
         yield table
 
 
 def _parsed(layout: Layout, plain: Plain, given: tuple[bytes, bool]) -> _Parsed:
     block, is_last = given
-    block, footer = without_footer(block, layout) if is_last else (block, [])
-    return block, parse_regular(block, layout, plain), footer
+    rows, footer = without_footer(block, layout) if is_last else (block, [])
+    return _Parsed(block, is_last, rows, parse_regular(rows, layout, plain), footer)
 
 
-def _split(blocks: Iterator[_Parsed], line: int, layout: Layout, name: str) -> Iterator[Table]:
-    for block, frame, footer in blocks:
-        table, count = split_block(block, frame, line, layout, name)
+def _split(
+    blocks: Iterator[_Parsed], parse: Callable[[tuple[bytes, bool]], _Parsed], line: int, layout: Layout, name: str
+) -> Iterator[tuple[Table, bool]]:
+    """A row that a block leaves unfinished is carried over to the next, which is then parsed again."""
+    carried = b""
+    for parsed in blocks:
+        block, is_last, rows, frame, footer = parse((carried + parsed.block, parsed.is_last)) if carried else parsed
+        table, count = split_block(rows, frame, line, layout, name, is_last)
+        carried = block.split(b"\n", count)[-1] if frame is None else b""
         line += count
         if footer:
             table.notes.append(f"{span(line + footer[0], line + footer[-1])} below the table left out")
-        yield table
+        if count or is_last:
+            yield table, is_last
 
 
 def _names(layout: Layout, used: list[int], learned: Learned) -> dict[int, str]:

@@ -1,6 +1,7 @@
 """Rows among or below the data that are not data: empty ones, the header again, totals and footers."""
 
 import math
+from collections import defaultdict
 
 import numpy as np
 import polars as pl
@@ -58,22 +59,36 @@ def leave_out_other_rows(table: Table, block: bytes, first_line: int, layout: La
         table.content, table.lines = frame.filter(kept), table.lines[kept]
 
 
-def leave_out_sums(table: Table) -> None:
-    """A last row that is the sum of the others, whatever its label says."""
-    frame, agree = table.frame(), []
-    if len(frame) < _FEWEST_TO_SUM:
-        return
-    for cells in frame:
-        if cells.dtype.is_numeric() and cells[-1] is not None:
-            above = cells[:-1].cast(pl.Float64)
-            agree.append(math.isclose(above.sum(), cells[-1], rel_tol=1e-4) and (above != 0).sum() > 2)
-    is_unlabelled = frame.row(-1)[0] is None and frame[:, 0].null_count() == 1
-    if sum(agree) >= max(1 if is_unlabelled else 2, len(agree) / 2):
-        assert table.lines is not None
-        line = table.lines[-1]
-        table.content, table.lines = frame[:-1], table.lines[:-1]
-        table.problems = [problem for problem in table.problems if problem.line != line]
-        table.notes.append(f"line {line}, the sum of the others, left out")
+class Sums:
+    """Adds up a file's blocks, to find a last row that is the sum of the others, whatever its label says."""
+
+    def __init__(self) -> None:
+        self._of_blocks = defaultdict[str, list[float]](list)
+        self._rows = self._unlabelled = 0
+
+    def add(self, frame: pl.DataFrame) -> None:
+        self._rows += len(frame)
+        self._unlabelled += frame[:, 0].null_count()
+        for cells in frame:
+            if cells.dtype.is_numeric():
+                self._of_blocks[cells.name].append(float(cells.sum()))
+
+    def leave_out_of(self, table: Table) -> None:
+        """`table` is the last block."""
+        frame, agree = table.frame(), []
+        if not len(frame) or self._rows + len(frame) < _FEWEST_TO_SUM:
+            return
+        for cells in frame:
+            if cells.dtype.is_numeric() and cells[-1] is not None:
+                above = pl.Series(self._of_blocks[cells.name], dtype=pl.Float64).append(cells[:-1].cast(pl.Float64))
+                agree.append(math.isclose(above.sum(), cells[-1], rel_tol=1e-4) and (above != 0).sum() > 2)
+        is_unlabelled = frame.row(-1)[0] is None and self._unlabelled + frame[:, 0].null_count() == 1
+        if sum(agree) >= max(1 if is_unlabelled else 2, len(agree) / 2):
+            assert table.lines is not None
+            line = table.lines[-1]
+            table.content, table.lines = frame[:-1], table.lines[:-1]
+            table.problems = [problem for problem in table.problems if problem.line != line]
+            table.notes.append(f"line {line}, the sum of the others, left out")
 
 
 def _is_empty(line: str, layout: Layout) -> bool:

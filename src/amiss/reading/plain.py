@@ -10,7 +10,7 @@ from amiss.reading.forms import IS_PADDED
 from amiss.reading.layout import Layout
 from amiss.reading.numbers import OTHER_MARK, decimal_mark
 from amiss.reading.regular import Plain
-from amiss.reading.rows import split_line
+from amiss.reading.rows import lines_of, split_line
 from amiss.reading.typist import Typist
 
 _MOST_CELLS = 12_000
@@ -20,6 +20,7 @@ _ARE_DECIMAL = {
     for mark in OTHER_MARK
 }
 _GROUP = {mark: re.compile(rf"(?<=\d)(?<!\d{{4}})(?<!\b0)\{other}(?=\d{{3}}\b)") for mark, other in OTHER_MARK.items()}
+_BOTH_MARKS = re.compile(r"[.,]\d{3}[.,]")
 # polars applies these to every column, so they are those that stand for a missing value among words too.
 _MARKERS = {"?", "n/a", "N/A", "NaN", "nan", "NAN", "null", "NULL", "***", "#N/A", "-", "\\N"}
 
@@ -27,7 +28,7 @@ _MARKERS = {"?", "n/a", "N/A", "NaN", "nan", "NAN", "null", "NULL", "***", "#N/A
 def spread_rows(block: bytes, layout: Layout) -> list[Row]:
     count = max(5, min(300, _MOST_CELLS // layout.width))
     starts = {block.rfind(b"\n", 0, (len(block) - 1) * at // count) + 1 for at in range(count + 1)} if block else ()
-    lines = (block[start : block.index(b"\n", start)].decode().rstrip("\r") for start in sorted(starts))
+    lines = lines_of(b"".join(block[start : block.index(b"\n", start) + 1] for start in sorted(starts)))
     return [row for line in lines if len(row := split_line(line, layout.separator)) == layout.width]
 
 
@@ -48,9 +49,12 @@ def find_plain(rows: list[Row], names: list[str], typist: Typist) -> Plain:
             continue
         written = text = "".join(f"{cell}\n" for cell in cells - markers if cell.strip())
         if mark and OTHER_MARK[mark] != typist.separator and OTHER_MARK[mark] in text:
+            # Beside fractions, only a cell with both marks shows that the other one groups thousands.
+            if mark in text and not _BOTH_MARKS.search(text):
+                continue
             text = _GROUP[mark].sub("", text)
         if _ARE_WHOLE(text) or (mark and _ARE_DECIMAL[mark](text)):
             plain.dtypes[j] = pl.Int64() if _ARE_WHOLE(text) else pl.Float64()
-            plain.are_grouped |= text != written
+            plain.grouped += [j] * (text != written)
             plain.markers += sorted(cells & markers - set(plain.markers))
     return plain

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from amiss.reading.escapes import with_doubled_quotes
 from amiss.reading.layout import Layout
 from amiss.reading.numbers import OTHER_MARK
+from amiss.reading.rows import leaves_open
 from amiss.reading.text import count_of
 
 
@@ -19,15 +21,18 @@ class Plain:
     mark: str = "."
     markers: list[str] = field(default_factory=list)
     """What stands for a missing value in them."""
-    are_grouped: bool = False
-    """Whether some have the other mark between their thousands."""
+    grouped: list[int] = field(default_factory=list)
+    """Those that have the other mark between their thousands."""
 
 
 def parse_regular(block: bytes, layout: Layout, plain: Plain) -> pl.DataFrame | None:
     """Its columns are named by position. If a plain column holds something else, all come as text."""
     is_quoted = b'"' in block
-    if layout.separator == " " and is_quoted:
-        return None
+    if is_quoted:
+        block = with_doubled_quotes(block)
+        last_line = block[block.rfind(b"\n", 0, -1) + 1 :].decode(errors="replace")
+        if layout.separator == " " or leaves_open(last_line, layout.separator):
+            return None
     block = _squeezed(block) if layout.separator == " " else block
     frame = _parsed(block, layout, plain, is_quoted)
     if frame is None and plain.dtypes:
@@ -60,14 +65,25 @@ def _parsed(block: bytes, layout: Layout, plain: Plain, is_quoted: bool) -> pl.D
         )
 
     try:
-        if not plain.are_grouped:
-            return parse(block)
+        if not plain.grouped:
+            frame = parse(block)
+            return None if plain.mark == "," and _has_points_in_numbers(block, frame) else frame
         frame = parse(_ungrouped(block, OTHER_MARK[plain.mark]))
-        # What looked like thousands in a text or a time was none.
-        others = [j for j in range(layout.width) if j not in plain.dtypes]
-        return frame.with_columns(parse(block, others)) if others else frame
+        # What looks like thousands in any other column may be none.
+        others = [j for j in range(layout.width) if j not in plain.grouped]
+        written = parse(block, others) if others else pl.DataFrame()
+        is_sure = all(cells.dtype == pl.String or cells.equals(frame[cells.name]) for cells in written)
+        return frame.with_columns(written) if is_sure else None
     except (pl.exceptions.PolarsError, OSError):
         return None
+
+
+def _has_points_in_numbers(block: bytes, frame: pl.DataFrame) -> bool:
+    """Told of decimal commas, polars still takes the point of 1.250 for a decimal mark."""
+    if b"." not in block or pl.Float64 not in frame.dtypes:
+        return False
+    text = (cells.str.join().cast(pl.Binary).item() for cells in frame if cells.dtype == pl.String)
+    return count_of(b".", block) > sum(count_of(b".", joined) for joined in text)
 
 
 def _ungrouped(block: bytes, mark: str) -> bytes:

@@ -14,7 +14,8 @@ def find_separator(first_lines: list[str]) -> str:
     lines = [line for line in first_lines if line.strip() and not line.startswith("#")] or first_lines
     fitting = {mark: _of_usual_width(lines, mark) for mark in SEPARATORS if any(mark in line for line in lines)}
     most = max(map(len, fitting.values()), default=0)
-    possible = [mark for mark, found in fitting.items() if len(found) >= max(most / 2, len(lines) / 5)]
+    rows = {mark: sum(1 for _ in split_lines(lines, mark)) for mark in fitting}
+    possible = [mark for mark, found in fitting.items() if len(found) >= max(most / 2, rows[mark] / 5)]
     if len(possible) > 1:
         return _sniffed(possible, fitting)
     if possible and possible != [","]:

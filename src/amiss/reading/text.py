@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from amiss.errors import AmissError
-from amiss.reading.limits import LONGEST_CELL, check_line
+from amiss.reading.limits import check_line
 
 BLOCK_BYTES = 8_000_000
 UNDECODABLE = "\ufffd".encode()
@@ -58,7 +58,7 @@ class Text:
             if len(chunk) < BLOCK_BYTES // 64:
                 held += chunk
                 continue
-            cut = _whole_rows(held) if held else 0
+            cut = held.rfind(b"\n") + 1
             if cut:
                 yield held[:cut], False
             held = held[cut:] + chunk
@@ -101,13 +101,3 @@ def count_of(byte: bytes, data: bytes) -> int:
     """Several times as fast as `data.count(byte)`."""
     values, step = np.frombuffer(data, np.uint8), 1 << 18
     return sum(int(np.count_nonzero(values[at : at + step] == byte[0])) for at in range(0, len(values), step))
-
-
-def _whole_rows(data: bytes) -> int:
-    """Where the last line ends that is not inside a quoted cell."""
-    end = cut = data.rfind(b"\n") + 1
-    quotes = count_of(b'"', data) - data.count(b'"', end) if b'"' in data else 0
-    while quotes % 2 and cut and end - cut < LONGEST_CELL:
-        start = data.rfind(b"\n", 0, cut - 1) + 1
-        quotes, cut = quotes - data.count(b'"', start, cut), start
-    return end if quotes % 2 else cut
