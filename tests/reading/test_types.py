@@ -1,10 +1,16 @@
+import json
 from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 
+import pandas as pd
 import polars as pl
 import pytest
 
 import amiss
-from amiss.reading.table import Form, Learned
+from amiss.columns.roles import survey
+from amiss.reading import read_table
+from amiss.reading.table import Form, Learned, ReadOptions
+from amiss.settings import Settings
 
 
 @pytest.fixture
@@ -134,3 +140,54 @@ def test_a_model_reads_by_what_it_learned(column_of):
 def test_text_in_memory_is_understood_like_a_files():
     frame = amiss.read(pl.DataFrame({"t": ["13.01.2021", "14.01.2021"], "v": ["1,5", "?"]}))
     assert frame.rows() == [(date(2021, 1, 13), 1.5), (date(2021, 1, 14), None)]
+
+
+@pytest.mark.parametrize("block", [6400, 8_000_000])
+@pytest.mark.parametrize(("separator", "mark", "other"), [(";", ",", "."), (";", ".", ","), ("\t", ".", ",")])
+@pytest.mark.parametrize("count", [1, 1500])
+def test_the_other_decimal_mark_is_not_taken_for_thousands(block, separator, mark, other, count, table_of, monkeypatch):
+    monkeypatch.setattr("amiss.reading.text.BLOCK_BYTES", block)
+    cells = [f"20{mark}{n % 900 + 101}" for n in range(3000)] + [f"20{other}141"] * count + [f"20{mark}142"] * 77
+    table = table_of("v;sum\n".replace(";", separator) + "".join(f"{c}{separator}1{other}234{mark}5\n" for c in cells))
+    assert table.frame().rows() == [(float(cell.replace(",", ".")), 1234.5) for cell in cells]
+    assert table.problems[0].line == 3002
+    assert "is read as 20.141" in table.problems[0].message
+
+
+def test_thousands_among_fractions_stay_thousands(column_of):
+    assert column_of(["12.50", "950.25", "1,250"]) == ([12.5, 950.25, 1250], [])
+    values, [problem] = column_of(["12.50", "3.99", "1,250"])
+    assert (values[-1], "is read as 1250" in problem) == (1250, True)
+
+
+def with_ids(ids, kind, folder):
+    """Two hundred rows, with the ids in turn."""
+    data = {"unit": [ids[n % len(ids)] for n in range(200)], "v": [n * n % 17 / 2 for n in range(200)]}
+    rows, path = list(zip(*data.values(), strict=True)), folder / "ids"
+    if kind in ("csv", "json"):
+        lines = [f"{unit},{v}" if kind == "csv" else json.dumps({"unit": unit, "v": v}) for unit, v in rows]
+        path.write_text("\n".join(["unit,v"] * (kind == "csv") + lines))
+        return path
+    decimals = data | {"unit": list(map(Decimal, data["unit"]))}
+    return {"ints": data, "decimals": pd.DataFrame(decimals), "polars": pl.DataFrame(decimals)}[kind]
+
+
+@pytest.mark.parametrize("kind", ["csv", "json", "ints", "decimals", "polars"])
+@pytest.mark.parametrize("ids", [[10**17 + 1, 10**17 + 2], [10**19 + 1, 10**19 + 2], [1, 2, 3, 10**30, 10**30 + 1]])
+def test_long_ids_stay_apart(kind, ids, tmp_path):
+    data, names = with_ids(ids, kind, tmp_path), sorted(map(str, ids))
+    assert sorted(amiss.read(data)["unit"].unique().cast(pl.String)) == names
+    for training in (data, {"unit": [1, 2] * 50, "v": list(range(100))}):
+        schema = survey(read_table(training, ReadOptions()), Settings(by="unit"))
+        later = read_table(data, ReadOptions(learned=schema.learned_types))
+        assert sorted(schema.recording(later).rows_by_group()) == names
+
+
+def test_a_wild_whole_number_leaves_its_column_numeric(column_of):
+    assert column_of(["1", "2", "3", *["18446744073709551615"] * 2]) == ([1, 2, 3, 2.0**64, 2.0**64], [])
+
+
+def test_rare_thousands_in_a_long_column_of_decimal_commas(table_of):
+    cells = [f"{n % 990},25" for n in range(3000)]
+    cells[1234] = "1.250"
+    assert table_of("n;v\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells))).frame()["v"][1234] == 1250

@@ -16,6 +16,7 @@ from amiss.columns.series import Timing, find_timing
 from amiss.errors import AmissError, unknown
 from amiss.forks import require_working_polars
 from amiss.reading.names import are_default, folded
+from amiss.reading.numbers import EXACT_UP_TO
 from amiss.reading.table import Form, Table, type_of
 from amiss.settings import Settings
 
@@ -116,6 +117,8 @@ def _column(cells: pl.Series, table: Table, settled: tuple[str, str] | None, sen
         column.reason = "neither numbers nor text"
     elif len(present):
         column.role, column.reason, is_category = guess(present, padded=form.padded)
+    if column.role == "group" and cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() > EXACT_UP_TO).any():
+        column.type, is_category = "text", True  # a stream reads numbers as floats, which would merge these
     column.missing = len(cells) - len(present)
     if column.role == "feature" and sentinels and not is_category:
         column.sentinels = sentinels

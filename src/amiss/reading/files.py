@@ -16,6 +16,7 @@ import polars as pl
 from amiss.errors import AmissError
 from amiss.forks import require_working_polars
 from amiss.reading import text
+from amiss.reading.arrow import parquet_columns, parquet_size
 from amiss.reading.databases import SQLITE, read_sqlite
 from amiss.reading.delimited import read_delimited
 from amiss.reading.frames import typed_table
@@ -74,14 +75,10 @@ def _read_text(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[T
 
 
 def _read_parquet(source: Path | bytes, name: str, options: ReadOptions, in_blocks: bool) -> Iterator[Table]:
-    lazy, typist = pl.scan_parquet(source, glob=False), Typist(options)
-    parts = [lazy]
-    if in_blocks:
-        step = max(1, 4 * text.BLOCK_BYTES // (8 * max(1, len(lazy.collect_schema()))))
-        parts = [lazy.slice(row, step) for row in range(0, lazy.select(pl.len()).collect().item(), step)]
-    for part in parts:
-        frame = part.collect()
-        yield typed_table(frame, Table(frame, name), typist)
+    (rows, columns), typist = parquet_size(source), Typist(options)
+    step = max(1, 4 * text.BLOCK_BYTES // (8 * max(1, columns)) if in_blocks else rows)
+    for first in range(0, max(1, rows), step):
+        yield typed_table(parquet_columns(source, first, step), Table(pl.DataFrame(), name), typist)
 
 
 def _loaded_array(source: Path | IO[bytes], name: str) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError
+from amiss.reading.arrow import arrow_columns
 from amiss.reading.frames import typed_table
 from amiss.reading.limits import check_columns
 from amiss.reading.objects import column_of, frame_of_records
@@ -51,9 +52,7 @@ def _as_array(data: Any) -> np.ndarray:
 
 def _from_arrow(data: Any) -> list[pl.Series]:
     try:
-        if hasattr(data, "column_names"):  # polars would refuse names that are not distinct
-            return [pl.Series(name, column) for name, column in zip(data.column_names, data.columns, strict=True)]
-        return (data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)).get_columns()
+        return arrow_columns(data)
     except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
         raise AmissError(f"Cannot read the table: {str(error).splitlines()[0]}. {_REMEDY}") from error
 

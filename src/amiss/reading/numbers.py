@@ -5,6 +5,8 @@ import re
 import polars as pl
 
 OTHER_MARK = {".": ",", ",": "."}
+EXACT_UP_TO = 2**53
+"""Beyond this, neighbouring whole numbers are the same float."""
 
 _SIGN = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪%‰]|EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Kč|°[CF]?)"
 _SPACER = "[ '’\u00a0\u202f\u2009]"
@@ -61,6 +63,21 @@ def groups_thousands(numbers: pl.Series, mark: str) -> bool:
     """What keeps the zero of 1,250 as a decimal would not write 776 without any."""
     small = numbers.filter(numbers.str.contains(r"^[1-9]\d{0,2}$"))
     return small.n_unique() > 1 and numbers.str.contains(rf"\{mark}\d\d0$").any()
+
+
+def lone_groups(text: pl.Series, mark: str) -> pl.Series:
+    """Which cells are like 20.141 where the decimal mark is a comma: thousands, or a fraction in the other style."""
+    return text.str.contains(rf"^[^\d.,]*[1-9]\d{{0,2}}\{OTHER_MARK[mark]}\d{{3}}[^\d.,]*$").fill_null(False)
+
+
+def are_long_ids(text: pl.Series, numbers: pl.Series) -> bool:
+    """Whether `numbers` are floats only because `text` has too many digits, and not for a few wild values."""
+    if not numbers.dtype.is_float() or not (is_long := numbers.abs() > EXACT_UP_TO).any():
+        return False
+    if not text.filter(numbers.is_not_null()).str.contains(r"^\s*[-+]?\d+\s*$").all():
+        return False
+    long = text.filter(is_long)
+    return len(long) > numbers.count() / 2 or 1 < long.n_unique() < len(long)
 
 
 def _proof_of(mark: str) -> str:

@@ -2,7 +2,9 @@
 
 import datetime
 import decimal
+import json
 import numbers
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +12,12 @@ import numpy as np
 import polars as pl
 
 from amiss.reading.names import distinct
+from amiss.reading.numbers import EXACT_UP_TO
+from amiss.reading.periods import period_starts
+from amiss.reading.times import zone_at
 
+_NO_FRACTION = r"\.0*$"
+_MAY_BE_NAN = (float, decimal.Decimal, datetime.datetime)
 _DTYPES = (
     (bool, pl.Boolean),
     (numbers.Integral, pl.Int64),
@@ -24,10 +31,14 @@ _DTYPES = (
 
 
 def column_of(name: str, values: Sequence[Any]) -> pl.Series:
-    """Values of mixed kinds become text, to be understood like a file's."""
+    """Values of mixed kinds, and numbers too long for a float, become text, to be understood like a file's."""
     values = [value.item() if isinstance(value, np.generic) else value for value in values]
-    values = [None if isinstance(value, float) and value != value else value for value in values]
+    values = [None if isinstance(value, _MAY_BE_NAN) and value != value else value for value in values]
     types = {type(value) for value in values if value is not None}
+    if types and all(hasattr(found, "start_time") for found in types):  # pandas' periods
+        return column_of(name, [value and value.start_time for value in values])
+    if types <= {int, decimal.Decimal} and any(value and abs(value) > EXACT_UP_TO for value in values):
+        return pl.Series(name, [v if v is None else _digits(v) for v in values], pl.String)
     for kind, dtype in _DTYPES:
         if all(issubclass(found, kind) for found in types):
             try:
@@ -48,18 +59,33 @@ def frame_of_records(records: Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
 
 
 def simplified(cells: pl.Series) -> list[pl.Series]:
-    """A struct becomes a column for each field, a duration its seconds, and a decimal a float."""
+    """A struct becomes a column for each field, a duration its seconds, and a decimal a number or its digits."""
+    if isinstance(cells.dtype, pl.BaseExtension):
+        if cells.dtype.ext_name() == "pandas.period":
+            return [period_starts(cells.ext.storage(), json.loads(cells.dtype.ext_metadata() or "")["freq"])]
+        return simplified(cells.ext.storage())
     if cells.dtype == pl.Struct:
         fields = (cells.struct.field(name).alias(f"{cells.name}.{name}") for name in cells.struct.fields)
         return [column for field in fields for column in simplified(field)]
     if cells.dtype == pl.Object:
         return simplified(column_of(cells.name, cells.to_list()))
+    if isinstance(cells.dtype, pl.Datetime) and (zone := cells.dtype.time_zone) and zone[0] in "+-":
+        offset = int(zone[0] + "1") * (60 * int(zone[1:3]) + int(zone[3:].lstrip(":") or 0))
+        return [cells.to_physical().cast(pl.Datetime(cells.dtype.time_unit, zone_at(offset)))]
     if cells.dtype == pl.Duration:
         return [cells.dt.total_seconds(fractional=True)]
     if cells.dtype in (pl.Categorical, pl.Enum):
         return [cells.cast(pl.String)]
-    is_unusual = cells.dtype.is_decimal() or cells.dtype in (pl.Int128, pl.UInt128, pl.Float16)
-    return [cells.cast(pl.Float64) if is_unusual else cells]
+    if not (cells.dtype.is_decimal() or cells.dtype in (pl.Int128, pl.UInt128, pl.Float16)):
+        return [cells]
+    floats = cells.cast(pl.Float64)
+    if (floats.abs() > EXACT_UP_TO).any():
+        return [cells.cast(pl.String).str.replace(_NO_FRACTION, "")]
+    return [floats.cast(pl.Int64) if cells.dtype.is_integer() or getattr(cells.dtype, "scale", None) == 0 else floats]
+
+
+def _digits(number: int | decimal.Decimal) -> str:
+    return re.sub(_NO_FRACTION, "", f"{decimal.Decimal(number):f}")
 
 
 def _flattened(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:

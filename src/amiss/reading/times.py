@@ -38,8 +38,13 @@ def to_times(text: pl.Series, order: str, offset: int | None = None) -> pl.Serie
         return times.dt.time()
     if offset is None:
         return times if any(":" in found or "%M" in found for found in formats) else times.dt.date()
-    zone = f"Etc/GMT{-offset // 60:+}" if offset % 60 == 0 and -720 <= offset <= 840 else _ZONES.get(offset, "UTC")
-    return (micros - offset * 60_000_000).cast(pl.Datetime("us", zone if offset else "UTC"))
+    return (micros - offset * 60_000_000).cast(pl.Datetime("us", zone_at(offset)))
+
+
+def zone_at(offset: int) -> str:
+    """polars takes no fixed offsets, so this names a zone that is always so many minutes ahead of UTC, or else UTC."""
+    is_whole_hours = offset and offset % 60 == 0 and -720 <= offset <= 840
+    return f"Etc/GMT{-offset // 60:+}" if is_whole_hours else _ZONES.get(offset, "UTC")
 
 
 def find_order(text: pl.Series, preferred: str) -> tuple[str, bool]:

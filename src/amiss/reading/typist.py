@@ -25,11 +25,16 @@ class Typist:
     """The decimal mark of the table as a whole, where its numbers prove one."""
     forms: dict[str, Form] = field(default_factory=dict)
     most_problems: int | None = MOST_PROBLEMS
+    first_values: dict[str, pl.Series] = field(default_factory=dict)
+    """Of each column of fractions, for later blocks to be compared with."""
 
     def typed(self, table: Table) -> Table:
         """A cell that does not fit its column becomes missing, and a problem."""
         table = replace(table, notes=list(table.notes), problems=list(table.problems))
         table.content = pl.DataFrame([self._column(cells, table) for cells in table.frame()])
+        for cells in table.content:
+            if cells.name not in self.first_values and cells.dtype == pl.Float64 and cells.count():
+                self.first_values[cells.name] = cells.head(_LOOK_FOR_MARK)
         table.forms = dict(self.forms)
         table.problems.sort(key=lambda problem: problem.line or 0)
         return table
@@ -54,15 +59,16 @@ class Typist:
         if kind == "empty":
             return pl.Series(cells.name, dtype=pl.Null).extend_constant(None, len(cells))
         if kind != WORD:
-            doubts = Table(table.content, notes=[], problems=[])
+            doubts = Table(table.content, lines=table.lines)
             values, form = self._values(cells, kind, doubts)
             strays = _strays(cells, values)
-            if expected or forms.has_strays_only(values, cells.gather(strays)):
+            are_ids = kind == NUMBER and numbers.are_long_ids(cells, values)
+            if expected or (not are_ids and forms.has_strays_only(values, cells.gather(strays))):
                 if values.count():
                     self.forms[cells.name] = form
                 table.notes += [note for note in doubts.notes if note not in table.notes]
                 table.problems += doubts.problems + self._stray_problems(cells, strays, kind, table)
-                return values
+                return cells.str.strip_chars().set(values.is_null(), None) if are_ids else values
         known = self.forms.get(cells.name) or self.options.learned.forms.get(cells.name) or _form_of_words(cells)
         self.forms[cells.name] = Form(WORD, known.style)
         return tidy_words(cells, keep_na=known.style == "codes")
@@ -71,7 +77,7 @@ class Typist:
         form = self.forms.get(cells.name)
         if kind == NUMBER:
             form = form if form and form.style else self._number_form(cells, doubts)
-            values = numbers.to_numbers(cells, form.style or self.mark or ".")
+            values = self._numbers(cells, form.style or self.mark or ".", doubts)
             return values if values.null_count() < len(values) else values.cast(pl.Float64), form
         if kind == TIME:
             form = form or self._time_form(cells, doubts)
@@ -81,6 +87,26 @@ class Typist:
         switches = cells.str.strip_chars().str.to_lowercase()
         known = _SWITCHES if self.expected_type(cells.name) else forms.BOOLEANS
         return switches.replace_strict(known, default=None, return_dtype=pl.Boolean), Form(kind)
+
+    def _numbers(self, cells: pl.Series, mark: str, doubts: Table) -> pl.Series:
+        """Among fractions that never reach a thousand, the other mark may be a decimal mark too."""
+        values = numbers.to_numbers(cells, mark)
+        if not (lone := numbers.lone_groups(cells, mark)).any():
+            return values
+        earlier = self.first_values.get(cells.name, pl.Series(dtype=pl.Float64))
+        others = pl.concat([earlier, values.filter(~lone).cast(pl.Float64)]).drop_nulls().abs().to_numpy()
+        if not len(others) or others.max() >= 1000 or (others == others.round()).all():
+            return values
+        if (others != others.round(2)).mean() > 1 / 2:  # most have three decimals as well
+            values = numbers.to_numbers(cells, numbers.OTHER_MARK[mark]).zip_with(lone, values.cast(pl.Float64))
+        else:
+            lone &= values.abs() > 10 * others.max()
+        if len(rows := lone.arg_true()):
+            more = f", and {len(rows) - 1:,} more likewise" * (len(rows) > 1)
+            read = f"{cells[rows[0]]!r} in {cells.name} is read as {values[rows[0]]:g}{more}"
+            line = None if doubts.lines is None else int(doubts.lines[rows[0]])
+            doubts.problems.append(Problem(f"{read}. Other cells have the decimal mark '{mark}'; use one only.", line))
+        return values
 
     def _number_form(self, cells: pl.Series, doubts: Table) -> Form:
         """Its style stays open for as long as no cell has a mark."""
