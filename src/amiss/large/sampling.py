@@ -12,6 +12,7 @@ import polars as pl
 from amiss.columns.levels import MOST_LEVELS_REMEMBERED
 from amiss.columns.roles import survey
 from amiss.columns.schema import Schema
+from amiss.reading.joining import concatenated, named_like
 from amiss.reading.limits import MOST_PROBLEMS
 from amiss.reading.table import Problem, Table
 from amiss.settings import Settings
@@ -41,8 +42,10 @@ def sample_table(blocks: Iterable[Table], settings: Settings, needs_series: bool
     early = survey(first, settings, needs_series=needs_series)
     sampler, witnesses = _Sampler(early, sample_size(len(first.names)), settings.seed), _Witnesses(first, early)
     problems: list[Problem] = []
+    notes: dict[str, None] = {}
     for table in chain([first], blocks):
-        rows = sampler.numbered(table)
+        rows = sampler.numbered(_with_columns_of(first, table))
+        notes |= dict.fromkeys(table.notes)
         sampler.add(rows)
         witnesses.add(rows)
         problems += table.problems[: MOST_PROBLEMS - len(problems)]
@@ -50,12 +53,17 @@ def sample_table(blocks: Iterable[Table], settings: Settings, needs_series: bool
     first_rows = tuple((kept[_RUN].diff().fill_null(0) != 1).arg_true()) if early.series else (0,)
     content = kept.drop(_ROW, _GROUP, _KEY, _RUN)
     content.columns = first.names
-    notes = [
-        *first.notes,
-        f"too large for memory, so {len(content):,} of its {sampler.rows:,} rows were sampled for fitting",
-    ]
-    sample = replace(first, content=content, lines=None, first_rows=first_rows, notes=notes, problems=problems)
+    notes[f"too large for memory, so {len(content):,} of its {sampler.rows:,} rows were sampled for fitting"] = None
+    sample = replace(first, content=content, lines=None, first_rows=first_rows, notes=list(notes), problems=problems)
     return Sample(sample, schema_of_sample(sample, early, settings), sampler.population)
+
+
+def _with_columns_of(first: Table, table: Table) -> Table:
+    """Another file may have its columns in another order, and a later block of JSON may lack some."""
+    if table.names == first.names:
+        return table
+    frame = concatenated([first.frame().clear(), named_like(table, first).frame()])
+    return replace(table, content=frame[first.names])
 
 
 def schema_of_sample(sample: Table, early: Schema, settings: Settings) -> Schema:

@@ -1,5 +1,6 @@
 """Data too large for memory, as one table after another."""
 
+import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,12 +10,13 @@ from typing import Any
 import polars as pl
 
 from amiss.reading import text
+from amiss.reading.arrow import parquet_size
 from amiss.reading.databases import SQLITE, is_uri
 from amiss.reading.files import GZIP, NUMPY, PARQUET, read_file
 from amiss.reading.joining import problems_naming_the_file
 from amiss.reading.paths import STANDARD_INPUT
-from amiss.reading.sources import read_table, require_rows, sources_of
-from amiss.reading.table import ReadOptions, Table
+from amiss.reading.sources import listed, note_on_empty, read_source, sources_of
+from amiss.reading.table import Problem, ReadOptions, Table
 from amiss.reading.workbooks import OLD_OFFICE, ZIP
 
 _PACKED_SAMPLE = 1 << 18
@@ -25,19 +27,26 @@ def read_blocks(data: Any, options: ReadOptions) -> Iterator[Table]:
 
     What cannot be read in blocks comes as one. A column of whole numbers may have fractions in a later block.
     """
-    sources = sources_of(data)
-    for source in sources:
-        if not isinstance(source, str) or is_uri(source):
-            yield read_table(source, options)
-            continue
-        rows, notes, problems = 0, [], []
-        for table in read_file(source, options, in_blocks=True):
-            notes += table.notes
+    sources, partitions, notes = listed(data, options)
+    options, empty = partitions.inside_files(options), []
+    problems: list[Problem] = []
+    held = None  # a block waits for the next, since what follows may have no rows but something to say
+    for number, source in enumerate(sources):
+        is_file = isinstance(source, str) and not is_uri(source)
+        rows, name = 0, ""
+        for table in read_file(source, options, in_blocks=True) if is_file else [read_source(source, options)]:
+            notes += table.notes if rows or len(table) else []
             problems += problems_naming_the_file(table) if len(sources) > 1 else table.problems
-            if len(table):
-                yield replace(table, first_rows=() if rows else (0,), notes=notes, problems=problems)
-                rows, notes, problems = rows + len(table), [], []
-        require_rows(rows, Path(source).name)
+            name = table.name
+            if all(table.content.shape):
+                if held is not None:
+                    yield held
+                table = replace(table, first_rows=() if rows else (0,), notes=notes, problems=problems)
+                held, rows, notes, problems = partitions.added_to(table, number), rows + len(table), [], []
+        empty += [name] * (not rows)
+    notes += note_on_empty(empty, len(sources))
+    assert held is not None
+    yield replace(held, notes=held.notes + notes, problems=held.problems + problems)
 
 
 def size_on_disk(data: Any) -> int | None:
@@ -57,8 +66,7 @@ def _size(path: Path) -> int | None:
         with path.open("rb") as file:
             start = file.read(_PACKED_SAMPLE)
         if start.startswith(PARQUET):
-            lazy = pl.scan_parquet(path, glob=False)
-            return 8 * len(lazy.collect_schema()) * lazy.select(pl.len()).collect().item()
+            return 8 * math.prod(parquet_size(path))
         growth = 1.0
         if start.startswith(GZIP):
             unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
@@ -69,5 +77,5 @@ def _size(path: Path) -> int | None:
             )
         is_whole = start.startswith((ZIP, OLD_OFFICE, NUMPY, SQLITE, PARQUET))
         return None if is_whole else round(path.stat().st_size * growth)
-    except (OSError, zlib.error, pl.exceptions.PolarsError):
+    except (OSError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None  # reading it will say what is wrong

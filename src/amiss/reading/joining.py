@@ -18,7 +18,7 @@ def join_recordings(tables: list[Table]) -> Table:
         if len({table.content.shape[1] for table in tables}) > 1:
             raise AmissError("The arrays differ in width. Give recordings with the same columns.")
     else:
-        tables = [_named_like(table, tables[0]) for table in tables]
+        tables = [named_like(table, tables[0]) for table in tables]
     joined = stacked([replace(table, problems=problems_naming_the_file(table)) for table in tables])
     joined.name = f"{len(tables)} recordings"
     joined.first_rows = tuple(accumulate(map(len, tables[:-1]), initial=0))
@@ -32,7 +32,7 @@ def problems_naming_the_file(table: Table) -> list[Problem]:
     return [Problem(f"In {table.name}: {message}", line) for message, line in table.problems]
 
 
-def _named_like(table: Table, first: Table) -> Table:
+def named_like(table: Table, first: Table) -> Table:
     names = as_learned(table.names, Learned({name: Form("") for name in first.names}))
     return replace(table, content=table.frame().rename(dict(zip(table.names, names, strict=True))))
 

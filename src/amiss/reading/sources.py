@@ -7,12 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from amiss.errors import AmissError
+from amiss.errors import AmissError, quoted
 from amiss.forks import require_working_polars
 from amiss.reading.databases import is_uri, read_database
 from amiss.reading.files import read_file
 from amiss.reading.joining import join_recordings, stacked
 from amiss.reading.memory import from_memory
+from amiss.reading.partitions import Partitions
 from amiss.reading.paths import files_at
 from amiss.reading.table import Form, Learned, ReadOptions, Table, type_of
 
@@ -35,29 +36,55 @@ def read(
 def read_table(data: Any, options: ReadOptions) -> Table:
     if isinstance(data, Table):
         return data
-    sources = sources_of(data)
-    tables = [_read_one(source, options) for source in sources]
-    if not options.learned.forms and (learned := _in_common(tables)):
+    sources, partitions, notes = listed(data, options)
+    options = partitions.inside_files(options)
+    tables = {number: read_source(source, options) for number, source in enumerate(sources)}
+    empty = [tables.pop(number) for number, table in list(tables.items()) if not all(table.content.shape)]
+    notes += note_on_empty([table.name for table in empty], len(sources))
+    if not options.learned.forms and (learned := _in_common(list(tables.values()))):
         again = replace(options, learned=learned)
-        tables = [table if _is_pipe(s) else _read_one(s, again) for s, table in zip(sources, tables, strict=True)]
-    return join_recordings(tables)
+        tables |= {number: read_source(sources[number], again) for number in tables if not _is_pipe(sources[number])}
+    joined = join_recordings([partitions.added_to(table, number) for number, table in tables.items()])
+    return replace(joined, notes=joined.notes + notes) if notes else joined
 
 
 def sources_of(data: Any) -> list[Any]:
     """One for each recording. A file is a string."""
+    return [source for item in _items(data) for source in (files_at(item)[0] if _is_path(item) else [item])]
+
+
+def listed(data: Any, options: ReadOptions) -> tuple[list[Any], Partitions, list[str]]:
+    """The sources, the columns in their paths, and a note on the other files in a folder."""
+    sources, others, typed_out = [], [], set[str]()
+    for item in _items(data):
+        found, left_out = files_at(item) if _is_path(item) else ([item], [])
+        sources += found
+        others += left_out
+        typed_out.update(Path(item).parts if _is_path(item) else ())
+    return sources, Partitions(sources, typed_out, options), _left_out(others, "of an unknown kind")
+
+
+def note_on_empty(names: list[str], sources: int) -> list[str]:
+    if len(names) == sources:
+        raise AmissError(
+            f"There are no rows in {names[0] if sources == 1 else quoted(names, 3)}. Give a table with data in it."
+        )
+    return _left_out(names, "without rows")
+
+
+def _left_out(names: list[str], why: str) -> list[str]:
+    return [f"{len(names):,} file{'s' * (len(names) > 1)} {why} left out: {quoted(names, 3)}"] if names else []
+
+
+def _items(data: Any) -> list[Any]:
     if isinstance(data, str | os.PathLike | pl.LazyFrame):
         require_working_polars()
     is_several = isinstance(data, list | tuple) and data and all(_is_recording(item) for item in data)
-    return [
-        source
-        for item in (data if is_several else [data])
-        for source in (files_at(item) if isinstance(item, str | os.PathLike) and not is_uri(item) else [item])
-    ]
+    return list(data) if is_several else [data]
 
 
-def require_rows(rows: int, name: str) -> None:
-    if not rows:
-        raise AmissError(f"There are no rows in {name}. Give a table with data in it.")
+def _is_path(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike) and not is_uri(item)
 
 
 def _is_recording(item: Any) -> bool:
@@ -68,16 +95,13 @@ def _is_pipe(source: Any) -> bool:
     return isinstance(source, str) and not Path(source).is_file()
 
 
-def _read_one(source: Any, options: ReadOptions) -> Table:
+def read_source(source: Any, options: ReadOptions) -> Table:
     if is_uri(source):
-        table = read_database(source, options)
-    elif isinstance(source, str) or hasattr(source, "readline"):
+        return read_database(source, options)
+    if isinstance(source, str) or hasattr(source, "readline"):
         blocks = read_file(source, options)
-        table = stacked([block.narrowed() if options.narrow and _is_large_text(block) else block for block in blocks])
-    else:
-        table = from_memory(source, options)
-    require_rows(len(table) * table.content.shape[1], table.name)
-    return table
+        return stacked([block.narrowed() if options.narrow and _is_large_text(block) else block for block in blocks])
+    return from_memory(source, options)
 
 
 def _is_large_text(table: Table) -> bool:
