@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import traceback
 from contextlib import closing
-from datetime import datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,6 +14,7 @@ import psycopg
 import pytest
 
 import amiss
+from amiss.reading import databases
 
 PASSWORD = "hunter2@/x"
 
@@ -108,3 +109,63 @@ def test_no_output_shows_the_password(postgres, cli):
     ran = [cli("scan", *source), cli("fit", *source, "--out", "m.amiss")]
     assert [result.status for result in ran] == [0, 0]
     assert "hunter2" not in str(ran) + str(amiss.load("m.amiss").schema)
+
+
+def test_sqlite_beside_a_writer_that_comes_and_goes(sqlite, monkeypatch):
+    def write(statement):
+        with closing(sqlite3.connect(sqlite)) as connection, connection:
+            connection.execute(statement)
+
+    def fetched_meanwhile(*arguments):
+        write("UPDATE readings SET flow = 9, at = at || 'longer than it was'")
+        return fetched(*arguments)
+
+    for _ in range(12):
+        write("INSERT INTO readings SELECT * FROM readings")
+    fetched = databases._fetched
+    monkeypatch.setattr(databases, "_fetched", fetched_meanwhile)
+    assert amiss.read(sqlite)["flow"].to_list() == [1, 2.5] * 4096
+
+
+def test_sqlite_without_write_access_is_read_again_if_it_changed(sqlite, monkeypatch):
+    def fetched_meanwhile(*arguments):
+        os.utime(sqlite, ns=(0, sqlite.stat().st_mtime_ns + 10**9))
+        return fetched(*arguments)
+
+    monkeypatch.setattr("os.access", lambda *_: False)
+    assert len(amiss.read(sqlite)) == 2
+    fetched = databases._fetched
+    monkeypatch.setattr(databases, "_fetched", fetched_meanwhile)
+    with pytest.raises(amiss.AmissError, match="keeps changing"):
+        amiss.read(sqlite)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "ada:pw@host/db?application_name=a@b",
+        "ada@host:5432/db?application_name=a:b@c&password=p@ss",
+        "host/db?user=ada@server&password=pw",
+        "ada:old@host/db?pass%77ord=new",
+        "ada:p?x=y@host/db",
+        "ada:pw@host/d@b",
+        "ada:pw@[::1]:5432,host/db?user=a@b",
+        "/db?host=/run/a@b",
+    ],
+)
+def test_an_address_is_split_as_libpq_does(address):
+    location, password = databases._without_password(address)
+    expected = psycopg.conninfo.conninfo_to_dict(f"postgresql://{address}")
+    assert password == expected.pop("password", None)
+    assert psycopg.conninfo.conninfo_to_dict(f"postgresql://{location}") == expected
+
+
+def test_postgres_times_in_any_style(postgres):
+    styles = quote("-c DateStyle=SQL,DMY -c IntervalStyle=iso_8601 -c TimeZone=UTC")
+    uri = f"postgresql://ada:{PASSWORD}@{postgres}/postgres?application_name=a@b&options={styles}"
+    query = "SELECT t::timestamptz AS at, t::date, interval '1 min' FROM unnest('{02/01/2021,infinity}'::text[]) t"
+    assert amiss.read(uri, query=query).rows() == [
+        (datetime(2021, 1, 2, tzinfo=UTC), date(2021, 1, 2), 60),
+        (None, None, 60),
+    ]
+    assert "'infinity'" in amiss.inspect(uri, query=query)["problems"][0]["message"]
