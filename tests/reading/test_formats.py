@@ -30,7 +30,7 @@ def workbook(suffix, path):
                 for j, cell in enumerate(row):
                     sheet.write(i, j, cell, xlwt.easyxf(num_format_str="YYYY-MM-DD" if j == 0 else "General"))
         return book.save(path)
-    with pd.ExcelWriter(path) as writer:
+    with pd.ExcelWriter(path, engine="odf" if suffix == "ods" else "openpyxl") as writer:
         for name, rows in SHEETS.items():
             pd.DataFrame([[*row, None, None, None][:3] for row in rows]).to_excel(
                 writer, sheet_name=name, header=False, index=False

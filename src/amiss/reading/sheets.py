@@ -10,25 +10,38 @@ import fastexcel
 import polars as pl
 
 from amiss.errors import AmissError, quoted, unknown
+from amiss.reading.extents import Extent
 from amiss.reading.limits import check_columns
 from amiss.reading.names import folded
 
 
-def sheet_as_csv(data: bytes, name: str, asked: str | int | None) -> tuple[bytes, list[str]]:
-    """The fullest sheet, unless one is asked for; and notes."""
+def sheet_as_csv(
+    data: bytes, name: str, asked: str | int | None, too_large: dict[str, Extent]
+) -> tuple[bytes, list[str]]:
+    """The fullest sheet that is not hidden, unless one is asked for; and notes."""
     book = fastexcel.read_excel(data)
     names = book.sheet_names
 
-    def cells(sheet: str, dtype: fastexcel.DType) -> pl.DataFrame:
-        return pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
+    def loaded(sheet: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
 
-    sheets = ((sheet, cells(sheet, "string")) for sheet in (names if asked is None else [_named(asked, names)]))
-    sheet, text = max(sheets, key=lambda found: sum(column.count() for column in found[1]))
+    def weighed(sheet: str) -> tuple[tuple[bool, int], str, pl.DataFrame]:
+        if sheet in too_large:
+            return (True, too_large[sheet].values), sheet, pl.DataFrame()
+        text = pl.DataFrame(found := loaded(sheet, "string"))
+        values = sum(column.count() for column in text)
+        return (found.visible == "visible" and values > 0, values), sheet, text
+
+    _, sheet, text = max(map(weighed, names if asked is None else [_named(asked, names)]), key=lambda found: found[0])
+    if sheet in too_large:
+        raise too_large[sheet].refusal(sheet, name)
     check_columns(text.width, name)
-    if text.is_empty():
+    if text.is_empty() and asked is not None:
         raise AmissError(f"The sheet {sheet!r} of {name} is empty. Give a --sheet with data: {quoted(names)}.")
-    written = pl.DataFrame([_written(*pair) for pair in zip(text, cells(sheet, "float"), strict=True)])
-    return written.write_csv(include_header=False).encode(), [f"sheet {sheet!r} of {len(names)}"] * (len(names) > 1)
+    written = pl.DataFrame([_written(*pair) for pair in zip(text, pl.DataFrame(loaded(sheet, "float")), strict=True)])
+    return written.write_csv(include_header=False).encode() or b"\n", [f"sheet {sheet!r} of {len(names)}"] * (
+        len(names) > 1
+    )
 
 
 def _named(asked: str | int, names: list[str]) -> str:
@@ -53,7 +66,8 @@ def _written(text: pl.Series, numbers: pl.Series) -> pl.Series:
 
 if __name__ == "__main__":
     try:
-        csv, notes = sheet_as_csv(sys.stdin.buffer.read(), *json.loads(sys.argv[1]))
+        name, asked = json.loads(sys.argv[1])
+        csv, notes = sheet_as_csv(sys.stdin.buffer.read(), name, asked, {})
         sys.stdout.buffer.write(json.dumps({"notes": notes}).encode() + b"\n" + csv)
     except AmissError as error:
         print(json.dumps({"error": str(error)}))
