@@ -23,6 +23,7 @@ SAME_TABLE = {
     "settings above": "Serial,123\nGain,4\n\na,b\n1,2.5\n3,4.5\n5,6.25\n",
     "more settings than rows": "".join(f"Key {k}:;v\n" for k in "pqrstu") + "a;b\n1;2,5\n3;4,5\n5;6,25\n",
     "units": "a,b\n[s],[kg]\n1,2.5\n3,4.5\n5,6.25\n",
+    "a currency as the only unit": "a,b\n-,$\n1,2.5\n3,4.5\n5,6.25\n",
     "rule under the header": "a b\n--- ---\n1 2.5\n3 4.5\n5 6.25\n",
     "empty columns": ",a,,b,\n,1,,2.5,\n,3,,4.5,\n,5,,6.25,\n",
     "separator after the header only": "a,b,\n1,2.5\n3,4.5\n5,6.25\n",

@@ -55,3 +55,9 @@ def test_sparks_escaped_quotes(cell, rows, table_of):
 def test_a_quoted_path_may_end_in_a_backslash(saved):
     frame = amiss.read(saved('a,b,n\n"C:\\dir\\","D:\\",1\n"x","C:\\a b\\",2\n'))
     assert frame.rows() == [("C:\\dir\\", "D:\\", 1), ("x", "C:\\a b\\", 2)]
+
+
+@pytest.mark.parametrize("cell", ["a{}", "{}.5"])
+def test_two_stray_quotes_in_a_single_column(cell, table_of):
+    table = table_of("\n".join(["v", *({5: '"open', 605: '5"'}.get(n, cell.format(n)) for n in range(900))]))
+    assert (len(table), table.problems[0].line) == (900, 7)

@@ -191,3 +191,9 @@ def test_rare_thousands_in_a_long_column_of_decimal_commas(table_of):
     cells = [f"{n % 990},25" for n in range(3000)]
     cells[1234] = "1.250"
     assert table_of("n;v\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells))).frame()["v"][1234] == 1250
+
+
+def test_one_decimal_point_does_not_turn_the_commas_into_thousands(table_of):
+    text = "n;v\n" + "".join(f"{n};20,141\n" for n in range(99)) + "99;20.5\n"
+    assert table_of(text).frame()["v"].to_list() == [20.141] * 99 + [20.5]
+    assert table_of(text, decimal=".").frame()["v"][0] == 20141

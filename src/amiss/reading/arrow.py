@@ -42,7 +42,7 @@ def arrow_columns(data: Any) -> list[pl.Series]:
 @contextmanager
 def _opened(source: Path | bytes) -> Iterator[tuple[pl.LazyFrame, str | None]]:
     metadata = pl.read_parquet_metadata(source)
-    with _offsets_allowed(base64.b64decode(metadata.get("ARROW:schema", "") + "==")):
+    with _offsets_allowed(base64.b64decode(metadata.get("ARROW:schema", ""))):
         yield pl.scan_parquet(source, glob=False), metadata.get("pandas")
 
 

@@ -7,12 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from amiss.reading import text
 from amiss.reading.arrow import parquet_size
 from amiss.reading.databases import SQLITE, is_uri
-from amiss.reading.files import GZIP, NUMPY, PARQUET, read_file
+from amiss.reading.files import GZIP, NUMPY, PARQUET, UNREADABLE, read_file
 from amiss.reading.joining import problems_naming_the_file
 from amiss.reading.paths import STANDARD_INPUT
 from amiss.reading.sources import listed, note_on_empty, read_source, sources_of
@@ -77,5 +75,5 @@ def _size(path: Path) -> int | None:
             )
         is_whole = start.startswith((ZIP, OLD_OFFICE, NUMPY, SQLITE, PARQUET))
         return None if is_whole else round(path.stat().st_size * growth)
-    except (OSError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except UNREADABLE:
         return None  # reading it will say what is wrong

@@ -1,5 +1,6 @@
 """One file, known by its first bytes, as one table or several in a row. It is opened once, so it may be a pipe."""
 
+import binascii
 import gzip
 import io
 import sys
@@ -28,6 +29,7 @@ from amiss.reading.typist import Typist
 from amiss.reading.workbooks import OLD_OFFICE, ZIP, read_workbook
 
 GZIP, PARQUET, NUMPY = b"\x1f\x8b", b"PAR1", b"\x93NUMPY"
+UNREADABLE = (OSError, EOFError, zlib.error, binascii.Error, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def read_file(file: str | IO[bytes], options: ReadOptions, *, in_blocks: bool = False) -> Iterator[Table]:
@@ -41,7 +43,7 @@ def read_file(file: str | IO[bytes], options: ReadOptions, *, in_blocks: bool = 
             if start.startswith(GZIP):
                 path, (start, stream) = None, _peeked(gzip.GzipFile(fileobj=stream))
             yield from _by_kind(start, stream, path if path and path.is_file() else None, name, options, in_blocks)
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except UNREADABLE as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise AmissError(f"Cannot read {name}: {cause.rstrip('.')}. Check the file.") from error
 

@@ -10,7 +10,7 @@ from amiss.reading.names import folded
 _MOST_HEADER_ROWS = 4
 _MOST_KEYS = 60
 _IS_UNIT = re.compile(
-    r"(?i)[(\[].*[)\]]|\S{0,8}[/°%²³]\S{0,8}|(?:deg|yyyy|dd|hh|mm)\b.*|deg[ctfk]|units?|-"
+    r"(?i)[(\[].*[)\]]|\S{0,8}[/°%²³]\S{0,8}|(?:deg|yyyy|dd|hh|mm)\b.*|deg[ctfk]|units?|[-$€£¥]"
     r"|[kmµ]?(?:[gmsvwjl]|pa|bar|wh|hz)|hpa|psi|rpm|pp[mb]|sec|min|kva|db|lux|m3|volts?|amps?|eur|usd|yr|mo|dy|hr|mn"
 ).fullmatch
 

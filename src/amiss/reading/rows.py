@@ -17,7 +17,7 @@ _SIGNS_BY_CHANCE = 3
 def split_line(line: str, separator: str) -> list[str]:
     if '"' not in line:
         return line.split() or [""] if separator == " " else line.split(separator)
-    return [quoted.replace('""', '"') or bare for quoted, bare in _fields(line, separator)]
+    return _cells(_fields(line, separator))
 
 
 def split_lines(
@@ -32,10 +32,9 @@ def split_lines(
         end = _end_of_quotes(lines, at, separator, width) if leaves_open(lines[at], separator) else at + 1
         if end > len(lines) and not is_last:
             return
-        if end > at + 1 and not (end <= len(lines) and _is_one_row(lines, at, end, separator, width)):
-            end = at + 1
-        yield at, split_line("\n".join(lines[at:end]), separator)
-        at = end
+        row = _one_row(lines, at, end, separator, width) if at + 1 < end <= len(lines) else None
+        yield at, row or split_line(lines[at], separator)
+        at = end if row else at + 1
 
 
 def lines_of(data: bytes) -> list[str]:
@@ -59,34 +58,34 @@ def _end_of_quotes(lines: list[str], start: int, separator: str, width: int | No
     return len(lines) + 1
 
 
-def _is_one_row(lines: list[str], start: int, end: int, separator: str, width: int | None) -> bool:
+def _one_row(lines: list[str], start: int, end: int, separator: str, width: int | None) -> Row | None:
     """Two stray quotes also pair up, but then the lines from one to the other are rows by themselves."""
-    text = "\n".join(lines[start:end])
-    row = split_line(text, separator)
-    if _is_open(_fields(text, separator)) or width not in (None, len(row)):
-        return False
-    # While the table's width is unknown, the next line may show a row better than the joined lines do.
-    following = [split_line(line, separator) for line in lines[end : end + 1] if '"' not in line and not width]
-    apart = [split_line(line, separator) for line in lines[start : min(end, start + _LINES_TO_TELL)]]
-    return not any(_are_rows(apart, like, f'{separator} "' in lines[start]) for like in (row, *following))
+    fields = _fields("\n".join(lines[start:end]), separator)
+    if width not in (None, len(fields)) or any(bare.lstrip(" ").startswith('"') for _, bare in fields if '"' in bare):
+        return None
+    likes, apart = [_cells(fields)], lines[start : min(end, start + _LINES_TO_TELL)]
+    if not width:  # the next line may then show a row better than the joined lines do
+        likes += [split_line(line, separator) for line in lines[end : end + 1] if separator in line and '"' not in line]
+    for like in likes:
+        wide = [line for line in apart if separator == " " or line.count(separator) >= len(like) - 1]
+        if len(wide) > len(apart) / 2 and _are_rows(apart, like, separator):
+            return None
+    return likes[0]
 
 
-def _are_rows(lines: list[Row], like: Row, is_padded: bool) -> bool:
-    """The signs of a row are its separators and its values. A word after a separator and a space is a sign of prose."""
-    as_wide = [cells for cells in lines if len(cells) == len(like)]
-    if len(as_wide) <= len(lines) / 2:
-        return False
-    body, signs = Body(list(map(kind_of, like))), []
-    for cells in as_wide:
+def _are_rows(lines: list[str], like: Row, separator: str) -> bool:
+    """Separators and values are signs of a row, and so is a lone word. A word after a space is a sign of prose."""
+    body, signs, is_padded = Body(list(map(kind_of, like))), [], f'{separator} "' in lines[0]
+    for cells in (split_line(line, separator) for line in lines):
         fits, misfits = body.fit(cells)
         misfits += sum(cell.startswith(" ") and not is_padded and kind_of(cell) == WORD for cell in cells[1:])
-        if fits > misfits or not misfits:
-            signs.append(len(cells) - 1 + fits)
+        if len(cells) == len(like) and (fits > misfits or not misfits):
+            signs.append(len(cells) - 1 + fits or " " not in cells[0])
     return len(signs) > len(lines) / 2 and sum(signs) > _SIGNS_BY_CHANCE
 
 
-def _is_open(fields: list[tuple[str, str]]) -> bool:
-    return any(bare.lstrip(" ").startswith('"') for _, bare in fields)
+def _cells(fields: list[tuple[str, str]]) -> Row:
+    return [quoted.replace('""', '"') or bare for quoted, bare in fields]
 
 
 def _fields(text: str, separator: str) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from amiss.errors import AmissError, quoted
 from amiss.forks import require_working_polars
 from amiss.reading.databases import is_uri, read_database
 from amiss.reading.files import read_file
-from amiss.reading.joining import join_recordings, stacked
+from amiss.reading.joining import join_recordings, problems_naming_the_file, stacked
 from amiss.reading.memory import from_memory
 from amiss.reading.partitions import Partitions
 from amiss.reading.paths import files_at
@@ -45,7 +45,8 @@ def read_table(data: Any, options: ReadOptions) -> Table:
         again = replace(options, learned=learned)
         tables |= {number: read_source(sources[number], again) for number in tables if not _is_pipe(sources[number])}
     joined = join_recordings([partitions.added_to(table, number) for number, table in tables.items()])
-    return replace(joined, notes=joined.notes + notes) if notes else joined
+    problems = [problem for table in empty for problem in problems_naming_the_file(table)]
+    return replace(joined, notes=joined.notes + notes, problems=joined.problems + problems)
 
 
 def sources_of(data: Any) -> list[Any]:

@@ -97,7 +97,12 @@ class Typist:
         others = pl.concat([earlier, values.filter(~lone).cast(pl.Float64)]).drop_nulls().abs().to_numpy()
         if not len(others) or others.max() >= 1000 or (others == others.round()).all():
             return values
-        if (others != others.round(2)).mean() > 1 / 2:  # most have three decimals as well
+        are_most = lone.sum() > len(others)
+        if are_most and self.options.decimal:
+            return values
+        # The other fractions have three decimals as well, or semicolons show that the commas are decimal ones.
+        if (others != others.round(2)).mean() > 1 / 2 or (are_most and (self.separator, mark) == (";", ".")):
+            doubts.problems.clear()
             values = numbers.to_numbers(cells, numbers.OTHER_MARK[mark]).zip_with(lone, values.cast(pl.Float64))
         else:
             lone &= values.abs() > 10 * others.max()
