@@ -1,5 +1,6 @@
 """One file, known by its first bytes, as one table or several in a row. It is opened once, so it may be a pipe."""
 
+import binascii
 import gzip
 import io
 import sys
@@ -16,6 +17,7 @@ import polars as pl
 from amiss.errors import AmissError
 from amiss.forks import require_working_polars
 from amiss.reading import text
+from amiss.reading.arrow import parquet_columns, parquet_size
 from amiss.reading.databases import SQLITE, read_sqlite
 from amiss.reading.delimited import read_delimited
 from amiss.reading.frames import typed_table
@@ -27,6 +29,7 @@ from amiss.reading.typist import Typist
 from amiss.reading.workbooks import OLD_OFFICE, ZIP, read_workbook
 
 GZIP, PARQUET, NUMPY = b"\x1f\x8b", b"PAR1", b"\x93NUMPY"
+UNREADABLE = (OSError, EOFError, zlib.error, binascii.Error, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def read_file(file: str | IO[bytes], options: ReadOptions, *, in_blocks: bool = False) -> Iterator[Table]:
@@ -40,7 +43,7 @@ def read_file(file: str | IO[bytes], options: ReadOptions, *, in_blocks: bool = 
             if start.startswith(GZIP):
                 path, (start, stream) = None, _peeked(gzip.GzipFile(fileobj=stream))
             yield from _by_kind(start, stream, path if path and path.is_file() else None, name, options, in_blocks)
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except UNREADABLE as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise AmissError(f"Cannot read {name}: {cause.rstrip('.')}. Check the file.") from error
 
@@ -74,14 +77,10 @@ def _read_text(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[T
 
 
 def _read_parquet(source: Path | bytes, name: str, options: ReadOptions, in_blocks: bool) -> Iterator[Table]:
-    lazy, typist = pl.scan_parquet(source, glob=False), Typist(options)
-    parts = [lazy]
-    if in_blocks:
-        step = max(1, 4 * text.BLOCK_BYTES // (8 * max(1, len(lazy.collect_schema()))))
-        parts = [lazy.slice(row, step) for row in range(0, lazy.select(pl.len()).collect().item(), step)]
-    for part in parts:
-        frame = part.collect()
-        yield typed_table(frame, Table(frame, name), typist)
+    (rows, columns), typist = parquet_size(source), Typist(options)
+    step = max(1, 4 * text.BLOCK_BYTES // (8 * max(1, columns)) if in_blocks else rows)
+    for first in range(0, max(1, rows), step):
+        yield typed_table(parquet_columns(source, first, step), Table(pl.DataFrame(), name), typist)
 
 
 def _loaded_array(source: Path | IO[bytes], name: str) -> np.ndarray:
