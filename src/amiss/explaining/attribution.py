@@ -10,7 +10,7 @@ from amiss.kernels.encoding import INFINITE, MEDIAN, MISSING, MOVED
 from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.stretch import Stretch
-from amiss.scoring.tail import history_grid
+from amiss.scoring.timeline import history_grid
 from amiss.threads import in_parallel, pieces
 
 _CELLS_PER_PIECE = 1 << 21

@@ -122,7 +122,8 @@ class Typist:
                 doubts.problems.append(Problem(f"{read}. If it is {_ORDER_NAMES[other]}, give --date-order {other}."))
             elif order in _ORDER_NAMES:
                 doubts.notes.append(f"dates are {_ORDER_NAMES[order]}")
-        return Form(TIME, order, offset=offset_of(sample[0], order) if sample else None)
+        known = self.options.learned.forms.get(cells.name, Form("")).offset
+        return Form(TIME, order, offset=offset_of(sample[0], order) if sample and known is None else known)
 
     def _stray_problems(self, cells: pl.Series, strays: pl.Series, kind: str, table: Table) -> list[Problem]:
         shown = strays[: self.most_problems]

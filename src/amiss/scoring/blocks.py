@@ -5,7 +5,7 @@ from amiss.columns.schema import Schema
 from amiss.scoring.scan import Scan
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.stretch import group_stretches
-from amiss.scoring.tail import Tail
+from amiss.scoring.timeline import Tail
 
 
 @dataclass

@@ -12,7 +12,7 @@ from amiss.columns.schema import Schema
 from amiss.methods.contract import State
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.stretch import Stretch
-from amiss.scoring.tail import Tail, rows_kept
+from amiss.scoring.timeline import Tail, rows_kept
 from amiss.threads import in_parallel, pieces
 
 UNKNOWN_GROUP_SCORE = 1e9
@@ -105,7 +105,5 @@ class Scan:
             in_parallel(lambda at: judge(at, {}), parts)
         if timeline.starts is not None:
             self.unjudged[as_slice(stretch.judged_rows)] = timeline.ages[stretch.lead_in :] < scorer.method.warm_up
-            last = slice(-rows_kept(scorer.method), None)
-            cells, age = self.recording.cells(stretch.rows[last]), int(timeline.ages[-1]) + 1
-            tail = timeline.before.extended(cells, timeline.at(last)[0], age, state, scorer.method)
-            self.tails[stretch.group] = tail
+            cells = self.recording.cells(stretch.rows[-rows_kept(scorer.method) :])
+            self.tails[stretch.group] = timeline.tail(cells, state, scorer.method)

@@ -5,8 +5,7 @@ import numpy as np
 
 from amiss.columns.recording import Recording
 from amiss.scoring.scorer import Scorer
-from amiss.scoring.tail import Tail
-from amiss.scoring.timeline import Timeline
+from amiss.scoring.timeline import Tail, Timeline
 
 
 @dataclass

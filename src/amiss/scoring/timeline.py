@@ -1,12 +1,43 @@
-from dataclasses import dataclass, field
-from functools import cached_property
+"""Where a series starts afresh: at its first row, after a step back in time, and after a gap."""
+
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from amiss import clock
-from amiss.columns.recording import Recording, as_slice
-from amiss.scoring.tail import Tail
+from amiss.clock import GAP_STEPS, NO_TIME, usual_step
+from amiss.columns.recording import Recording
+from amiss.kernels.compiling import kernel
+from amiss.methods.contract import Method, State
+from amiss.saveable import Saveable
+
+_MOST_CHUNKS = 64
+_NONE = np.zeros(0, np.int64)
+
+
+def history_grid(method: Method) -> int:
+    """A row is explained from a cold start at a multiple of this age, at least `memory` rows before it.
+
+    So its explanation does not depend on which other rows are explained, nor on how the rows arrived.
+    """
+    return -(-max(method.memory, 1) // method.alignment) * method.alignment
+
+
+def rows_kept(method: Method) -> int:
+    return method.memory + history_grid(method)
+
+
+@dataclass
+class Tail(Saveable):
+    """Where one group's series has got to: all that the next block needs to go on from it."""
+
+    state: State = field(default_factory=dict)
+    time: int = NO_TIME
+    age: int = 0
+    """Rows since the last fresh start; 0 before the first row."""
+    cells: tuple[np.ndarray, ...] = ()
+    times: tuple[np.ndarray, ...] = ()
+    """The latest rows in chunks, kept to explain the next ones."""
 
 
 @dataclass
@@ -17,29 +48,62 @@ class Timeline:
     starts: np.ndarray | None = None
     step: int = 0
     before: Tail = field(default_factory=Tail)
+    ages: np.ndarray = field(default_factory=_NONE.copy)
+    """How many rows lie between each row and the last fresh start."""
+    last_time: int = NO_TIME
 
     @classmethod
     def of(cls, recording: Recording, rows: np.ndarray, step: int | None = None, before: Tail | None = None) -> Self:
         """`step` is the model's, so that where a gap lies does not depend on later rows."""
-        before = before or Tail()
         starts = np.zeros(len(rows), bool)
         first_of_each = rows.searchsorted(recording.table.first_rows)
         starts[first_of_each[first_of_each < len(rows)]] = True
-        starts[0] |= not before.age
-        if recording.times is None:
-            return cls(None, starts, 0, before)
-        times = clock.carried_forward(recording.times[as_slice(rows)], before.time)
-        step = clock.usual_step(times) if step is None else step
-        return cls(times, starts | clock.breaks(times, step, before.time), step, before)
+        times = None if recording.times is None else recording.times[rows]
+        if step is None:
+            step = 0 if times is None else usual_step(times[times != NO_TIME])
+        return cls.after(before or Tail(), times, starts, step)
 
-    @cached_property
-    def ages(self) -> np.ndarray:
-        """How many rows lie between each row and the last fresh start."""
-        assert self.starts is not None
-        return clock.rows_since_start(self.starts, self.before.age)
+    @classmethod
+    def after(cls, before: Tail, times: np.ndarray | None, starts: np.ndarray, step: int) -> Self:
+        """The rows that follow `before`. Missing `times` are filled in, and `starts` added to, in place."""
+        if times is None and before.times:
+            times = np.full(len(starts), NO_TIME)
+        ages = np.empty(len(starts), np.int64)
+        last = _follow(_NONE if times is None else times, starts, ages, before.time, before.age, GAP_STEPS * step)
+        if times is not None and before.cells and not before.times:
+            before = replace(before, times=tuple(np.full(chunk.shape[1], times[0]) for chunk in before.cells))
+        return cls(times, starts, step if times is not None else 0, before, ages, last)
 
     def at(self, positions: slice | np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
         return (
             None if self.times is None else self.times[positions],
             None if self.starts is None else self.starts[positions],
         )
+
+    def tail(self, last_cells: np.ndarray, state: State, method: Method) -> Tail:
+        """Where these rows leave the series. `last_cells` are those of all of them, or of the last `rows_kept`."""
+        count, cells = last_cells.shape[1], (*self.before.cells, last_cells)
+        times = () if self.times is None else (*self.before.times, self.times[-count:])
+        if len(cells) > _MOST_CHUNKS or len(self.ages) > _MOST_CHUNKS:
+            kept = rows_kept(method)
+            cells = (np.concatenate(cells, axis=1)[:, -kept:].copy(),)
+            times = (np.concatenate(times)[-kept:].copy(),) if times else ()
+        return Tail(state, self.last_time, self.ages.item(-1) + 1, cells, times)
+
+
+@kernel
+def _follow(times: np.ndarray, starts: np.ndarray, ages: np.ndarray, last: int, age: int, gap: int) -> int:
+    """A row without a time takes that of the row before it, or else the first one known. Gives the last one known."""
+    for row in range(len(times)):
+        if last == NO_TIME:
+            last = times[row]
+    for row in range(len(starts)):
+        if len(times) and times[row] == NO_TIME:
+            times[row] = 0 if last == NO_TIME else last
+        elif len(times):
+            starts[row] |= times[row] < last or 0 < gap < times[row] - last
+            last = times[row]
+        starts[row] |= age == 0
+        ages[row] = 0 if starts[row] else age
+        age = ages[row] + 1
+    return last

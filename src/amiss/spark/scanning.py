@@ -11,7 +11,7 @@ from pyspark.sql.types import BooleanType, DoubleType, StringType, StructField, 
 from amiss.errors import AmissError, quoted
 from amiss.explaining.tables import row_table_with_reasons
 from amiss.model import Model
-from amiss.scoring.tail import rows_kept
+from amiss.scoring.timeline import rows_kept
 from amiss.spark.tasks import in_time_order, named, recording_of, task_cores, time_order
 
 ROWS_PER_SPLIT = 1_000_000

@@ -57,6 +57,9 @@ class Adapter(Saveable):
         return replace(base, encoder=encoder, surprises=surprises, baseline=baseline, leeway=base.leeway * self.leeway)
 
     def see(self, cells: np.ndarray, times: np.ndarray | None, starts: np.ndarray | None, flags: np.ndarray) -> None:
+        if times is not None and self.recent and self.recent[-1][1] is None:
+            # The rows so far came without times, so they take the first one known, as in a scan.
+            self.recent = [(c, np.full(len(f), times[0]), s, f) for c, _, s, f in self.recent]
         self.recent.append((cells, times, starts, flags))
         self.seen += len(flags)
 

@@ -1,30 +1,41 @@
+"""Pushed rows as cells, read as a scan would read them all in one table."""
+
+import re
 from array import array
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from amiss.columns.recording import Recording
 from amiss.columns.schema import Schema
 from amiss.errors import AmissError
 from amiss.reading import read_table
-from amiss.reading.table import ReadOptions
+from amiss.reading.table import Problem, ReadOptions
+from amiss.reading.times import to_times
 
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+_EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND, _MINUTE = timedelta(microseconds=1), timedelta(minutes=1)
+_IS_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:\d\d)?)?").fullmatch
 
 
 class Row(NamedTuple):
     cells: np.ndarray
     """Columns × 1."""
-    time: int | None
+    times: np.ndarray | None
     group: str
 
 
 class RowReader:
-    """One dict or 1-D array as cells. A data frame would cost a hundred times the score, so plain rows skip it."""
+    """`recording` reads any rows. A data frame costs a hundred times a score, so `read` skips it for a plain row."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, offset: int | None) -> None:
+        self.offset = offset
+        """Minutes by which the first time was ahead of UTC. A later time that names no offset has this one."""
+        self.problems: list[Problem] = []
         self._schema, self._by = schema, schema.by
         features = schema.features
         self._names = [column.name for column in features]
@@ -33,23 +44,51 @@ class RowReader:
             for j, column in enumerate(features)
             if column.levels is not None
         ]
-        self._has_sentinels = any(column.sentinels for column in features)
         self._sentinels = {float(np.float32(code)) for column in features for code in column.sentinels}
         self._groups = {level for column in schema.with_role("group") for level in column.levels or ()}
-        clockwork = schema.clockwork
-        self._time = (
-            None if clockwork is None else clockwork.parts.get("stamp", "") if len(clockwork.parts) == 1 else ""
-        )
-        self._takes_arrays = not (self._levels or self._by)
+        self._time_parts = schema.clockwork.parts if schema.clockwork else {}
+        self._stamp = self._time_parts.get("stamp", "")
+
+    def recording(self, rows: Any) -> Recording:
+        learned, stamp = self._schema.learned_types, self._stamp
+        if stamp and self.offset:
+            learned.forms[stamp].offset = self.offset
+        if isinstance(rows, list | tuple):
+            rows = [{**row, stamp: row[stamp].isoformat()} if self._has_zone(row) else row for row in rows]
+        table = read_table(rows, ReadOptions(learned=learned))
+        if stamp in table.names and isinstance(table.content, pl.DataFrame):
+            times = table.column(stamp)
+            if times.dtype in (pl.Date, pl.Datetime) and times.count():
+                zone = getattr(times.dtype, "time_zone", None)
+                if self.offset is None:
+                    first = times.drop_nulls()[0].utcoffset() // _MINUTE if zone else 0
+                    self.offset = getattr(table.forms.get(stamp), "offset", None) or first
+                elif self.offset and not zone:
+                    times = to_times(times.cast(pl.String), "", self.offset)
+                    table = replace(table, content=table.content.with_columns(times))
+        self.problems = table.problems
+        return self._schema.recording(table)
 
     def read(self, row: Any) -> Row:
         try:
             plain = self._plain_mapping(row) if isinstance(row, dict) else self._plain_array(row)
+            if plain and (not self._sentinels or self._sentinels.isdisjoint(array("f", plain.cells[:, 0]))):
+                self.problems = []
+                return plain
         except (KeyError, TypeError, ValueError, OverflowError):
-            plain = None
-        if plain is not None and self._has_sentinels and not self._sentinels.isdisjoint(array("f", plain.cells[:, 0])):
-            plain = None
-        return plain or self._through_schema(row)
+            pass
+        if isinstance(row, Mapping) or (hasattr(row, "iloc") and row.ndim == 1):
+            recording = self.recording([dict(row)])
+        elif np.asarray(row, object).ndim == 1:
+            recording = self.recording([row])
+        else:
+            raise AmissError("push takes one row: a dict or a 1-D array. Use push_many for more.")
+        times = None if recording.times is None else recording.times.copy()
+        return Row(recording.cells(np.arange(1)), times, next(iter(recording.rows_by_group())))
+
+    def _has_zone(self, row: Any) -> bool:
+        """A data frame would not keep such a time's offset, as text does."""
+        return isinstance(row, Mapping) and getattr(row.get(self._stamp), "tzinfo", None) is not None
 
     def _plain_mapping(self, row: dict[str, Any]) -> Row | None:
         values = [row[name] for name in self._names]
@@ -58,37 +97,16 @@ class RowReader:
         group = "" if self._by is None else row[self._by]
         if self._by is not None and group not in self._groups and type(group) is not int:
             return None
-        time = None if self._time is None else _microseconds(row[self._time])
-        return Row(np.frombuffer(array("d", values))[:, None], time, str(group))
+        times = None
+        if self._time_parts:
+            time = row[self._stamp]
+            time = datetime.fromisoformat(time) if isinstance(time, str) and _IS_ISO(time) else time
+            if self.offset is None or len(self._time_parts) > 1 or not isinstance(time, datetime):
+                return None
+            since = time - _UTC_EPOCH if time.tzinfo else time - _EPOCH - self.offset * _MINUTE
+            times = np.array([int(since // _MICROSECOND)])
+        return Row(np.frombuffer(array("d", values))[:, None], times, str(group))
 
     def _plain_array(self, row: Any) -> Row | None:
-        if (
-            self._takes_arrays
-            and type(row) is np.ndarray
-            and row.shape == (len(self._names),)
-            and row.dtype.kind in "fiub"
-        ):
-            return Row(row.astype(np.float64)[:, None], None, "")
-        return None
-
-    def _through_schema(self, row: Any) -> Row:
-        data: Any
-        if isinstance(row, Mapping) or hasattr(row, "iloc"):
-            data = pl.DataFrame({str(name): [value] for name, value in row.items()}, strict=False)
-        elif np.ndim(row) == 1:
-            data = np.asarray(row)[None]
-        else:
-            raise AmissError("push takes one row: a dict or a 1-D array. Use push_many for more.")
-        recording = self._schema.recording(read_table(data, ReadOptions(learned=self._schema.learned_types)))
-        if problems := recording.table.problems:
-            raise AmissError(f"This row cannot be read: {problems[0].message}. Mend it, or give None for the value.")
-        time = None if recording.times is None else int(recording.times[0])
-        return Row(recording.cells(np.arange(1)), time, next(iter(recording.rows_by_group())))
-
-
-def _microseconds(time: Any) -> int:
-    if isinstance(time, str) and time[4:5] == "-" and time[-1] != "Z" and "+" not in time and time.count("-") == 2:
-        time = datetime.fromisoformat(time)
-    if not isinstance(time, datetime):
-        raise TypeError
-    return (time - (_EPOCH if time.tzinfo is None else _EPOCH.replace(tzinfo=UTC))) // _MICROSECOND
+        is_numbers = type(row) is np.ndarray and row.shape == (len(self._names),) and row.dtype.kind in "fiub"
+        return Row(row.astype(float)[:, None], None, "") if is_numbers and not (self._levels or self._by) else None

@@ -1,38 +1,66 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
 
-from amiss import clock
 from amiss.calibration.p_values import SMALLEST_P
 from amiss.choices import ACCEPT_AFTER
 from amiss.columns.recording import Recording
+from amiss.columns.schema import Schema
 from amiss.errors import require_count
 from amiss.explaining.tables import row_table_with_reasons
-from amiss.reading import read_table
+from amiss.reading.table import Problem
 from amiss.saveable import Saveable
+from amiss.scoring.blocks import BlockScanner
 from amiss.scoring.scan import UNKNOWN_GROUP_SCORE, Scan
-from amiss.scoring.tail import Tail
+from amiss.scoring.scorer import Scorer
+from amiss.scoring.timeline import Tail, Timeline
 from amiss.streaming.adapting import REVIEW_ROWS, Adapter
 from amiss.streaming.row import RowReader
 
-if TYPE_CHECKING:
-    from amiss.model import Model
 
-_STARTS = np.array([False]), np.array([True])
-_COLD = Tail()
+class Fitted(Protocol):
+    """What a stream needs of a model."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    schema: Schema
+    scorers: dict[str, Scorer | None]
+
+    def scanner(self, false_alarm_rate: float | None) -> BlockScanner: ...
+
+
+M = TypeVar("M", bound=Fitted)
 
 
 class Judgement(NamedTuple):
+    """What `Stream.push` made of one row.
+
+    Attributes
+    ----------
+    score : How badly the row fits; higher is more unusual.
+    p_value : The share of normal rows that score as high.
+    is_anomaly : Whether `p_value` is at or below the false-alarm rate.
+    warming_up : Whether the series has too little history, or the row's group too few training rows, to be sure.
+    warning : Whether the method's early warning is on.
+    new_normal : Whether, with this row, an adapting stream accepted a lasting change as normal.
+
+    Examples
+    --------
+    >>> import amiss, numpy as np
+    >>> stream = amiss.fit(np.random.default_rng(0).normal(size=(500, 3))).stream()
+    >>> judged = stream.push(np.array([0, 30, 0]))
+    >>> judged.is_anomaly, judged.p_value < 0.01
+    (True, True)
+    """
+
     score: float
     p_value: float
     is_anomaly: bool
     warming_up: bool = False
     warning: bool = False
     new_normal: bool = False
-    """With this row, a lasting change was accepted as normal."""
 
 
 @dataclass
@@ -40,14 +68,37 @@ class StreamState(Saveable):
     rows: int = 0
     tails: dict[str, Tail] = field(default_factory=dict)
     adapters: dict[str, Adapter] = field(default_factory=dict)
+    offset: int | None = None
+    """See `RowReader.offset`."""
 
 
-class Stream:
-    """Judges rows in the order pushed. `Model.stream` makes one; use it from one thread at a time."""
+class Stream(Generic[M]):
+    """Judges rows in the order pushed, with the scores that one scan of them all would give.
+
+    `Model.stream` makes one. Use it from one thread at a time.
+
+    Parameters
+    ----------
+    model : The fitted model. It is never changed.
+    adapt : Whether normal follows slow change, and accepts lasting change.
+    accept_after : When adapting, for how many rows a change must last.
+    false_alarm_rate : The share of normal rows to flag, in place of the model's.
+    state : The `state` of an earlier stream, to go on from.
+
+    Examples
+    --------
+    >>> import amiss, numpy as np
+    >>> rows = np.random.default_rng(0).normal(size=(500, 3))
+    >>> stream = amiss.fit(rows).stream(adapt=True)
+    >>> stream.push_many(rows + [0, 20, 0])["new_normal"].any()
+    True
+    >>> stream.push(np.array([0, 20, 0])).is_anomaly
+    False
+    """
 
     def __init__(
         self,
-        model: "Model",
+        model: M,
         adapt: bool = False,
         accept_after: int = ACCEPT_AFTER,
         false_alarm_rate: float | None = None,
@@ -56,55 +107,80 @@ class Stream:
         require_count("accept_after", accept_after, least=REVIEW_ROWS)
         state = state or StreamState()
         self._base, self._adapt, self._accept_after = model, adapt, accept_after
-        self._reader, self._adapters = RowReader(model.schema), state.adapters
+        self._reader, self._adapters = RowReader(model.schema, state.offset), state.adapters
         self._scanner = replace(model.scanner(false_alarm_rate), tails=state.tails, rows=state.rows)
         for group, adapter in self._adapters.items():
             if (base := model.scorers[group]) is not None:
                 self._scanner.scorers[group] = adapter.applied_to(base)
 
     @property
-    def model(self) -> "Model":
+    def model(self) -> M:
         """The model as adapted so far. It can be saved like any other."""
         return replace(self._base, scorers=dict(self._scanner.scorers))
 
     @property
     def state(self) -> StreamState:
-        return StreamState(self._scanner.rows, self._scanner.tails, self._adapters)
+        return StreamState(self._scanner.rows, self._scanner.tails, self._adapters, self._reader.offset)
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The damage in the rows last pushed, such as a word among numbers, which was taken as a missing value."""
+        return self._reader.problems
 
     def push(self, row: Any) -> Judgement:
-        """Judge one row: a dict, or a 1-D array in the order of the model's columns."""
-        cells, time, group = self._reader.read(row)
+        """Judge the next row.
+
+        Parameters
+        ----------
+        row : A dict by column name, or a 1-D array in the order of the model's columns.
+
+        Examples
+        --------
+        >>> import amiss, numpy as np
+        >>> flow, level = np.random.default_rng(0).normal(size=(2, 500))
+        >>> stream = amiss.fit({"flow": flow, "level": level}).stream()
+        >>> stream.push({"flow": 0.1, "level": -0.2}).is_anomaly
+        False
+        >>> stream.push({"flow": "ERR", "level": 30}).is_anomaly, len(stream.problems)
+        (True, 1)
+        """
+        cells, times, group = self._reader.read(row)
         scanner = self._scanner
         scanner.rows += 1
         scorer = scanner.scorers.get(group)
         if scorer is None:
             known = group in scanner.scorers
             return Judgement(0.0, 1.0, False, True) if known else Judgement(UNKNOWN_GROUP_SCORE, SMALLEST_P, True)
-        times = starts = None
-        tail, age = scanner.tails.get(group, _COLD), 0
         if scanner.schema.series:
-            age = tail.age
-            if time is not None:
-                time = time if time != clock.NO_TIME else tail.time if tail.time != clock.NO_TIME else 0
-                times = np.array([time])
-                age = 0 if tail.time != clock.NO_TIME and clock.is_break(time - tail.time, scorer.step) else age
-            starts = _STARTS[not age]
-        scores, p_values, extras, state = scorer.judge(cells, times, starts, tail.state)
-        if starts is not None:
-            scanner.tails[group] = tail.extended(cells, times, age + 1, state, scorer.method)
-        p_value, warming_up = float(p_values[0]), starts is not None and age < scorer.method.warm_up
+            timeline = Timeline.after(scanner.tails.get(group) or Tail(), times, np.zeros(1, bool), scorer.step)
+            times, starts, warming_up = timeline.times, timeline.starts, timeline.ages.item() < scorer.method.warm_up
+            scores, p_values, extras, state = scorer.judge(cells, times, starts, timeline.before.state)
+            scanner.tails[group] = timeline.tail(cells, state, scorer.method)
+        else:
+            times, starts, warming_up = None, None, False
+            scores, p_values, extras, _ = scorer.judge(cells, None, None, {})
+        p_value = float(p_values[0])
         flagged = p_value <= scanner.rate
         warning = "warning" in extras and not warming_up and bool(extras["warning"][0] <= scanner.rate)
         accepted = self._adapt and self._learn(group, cells, times, starts, np.array([flagged]))
         return Judgement(float(scores[0]), p_value, flagged, warming_up, warning, accepted)
 
     def push_many(self, rows: Any) -> pl.DataFrame:
-        """Judge the next rows: any table, or a list of dicts. Gives `Findings.rows`, with reasons."""
-        if isinstance(rows, list) and rows and isinstance(rows[0], dict):
-            rows = pl.DataFrame(rows, infer_schema_length=None, strict=False)
-        recording = self._base.schema.recording(read_table(rows, self._base.read_options({})))
+        """Judge the next rows, and give them as `Findings.rows` would, with a `reason` for each flagged one.
+
+        Parameters
+        ----------
+        rows : Any table that `Model.scan` takes, such as a data frame, a 2-D array or a list of dicts.
+
+        Examples
+        --------
+        >>> import amiss, numpy as np
+        >>> stream = amiss.fit(np.random.default_rng(0).normal(size=(500, 3))).stream()
+        >>> stream.push_many(np.array([[0, 0, 0], [0, 30, 0]]))["is_anomaly"].to_list()
+        [False, True]
+        """
         tables = []
-        for scan, accepted in self.scans(recording):
+        for scan, accepted in self.scans(self._reader.recording(rows)):
             tables.append(row_table_with_reasons(scan))
             if self._adapt:
                 tables[-1] = tables[-1].with_columns(new_normal=np.isin(np.arange(len(scan.scores)), accepted))
