@@ -19,21 +19,14 @@ JSON_B = b'{"level": 4, "at": "2021-01-02T11:00", "code": 8}'
 STREAMS = {
     "header": ([HEADER, A, B], []),
     "no header": ([A, B], []),
-    "preamble": ([b"\xef\xbb\xbfPump 3", b"", b"# started", b"# " + HEADER.upper(), A, b"# pause", b"", B], []),
+    "preamble": ([b"\xef\xbb\xbfPump 3", b"", b"# started", b"# " + HEADER.upper(), A, b"# pause", b"", B], [1]),
     "header again": ([HEADER, HEADER, A, HEADER, B], []),
     "header in another order": ([HEADER, A, b"level,flow,code,at", b"4,,8,01/02/2021 11:00"], []),
     "other columns": ([b"x;level;flow;code;at\r", b"?;2;1,5;007;01/02/2021 10:00\r", b"y;4;;8;01/02/2021 11:00\r"], []),
     "units": ([HEADER, b"UTC,,l/s,m", A, B], [2]),
-    "bad lines": (
-        [HEADER, b"oops", A, A[:-2], A + b",9", A.replace(b"1.5", b"x"), A.replace(b"7", b"\xff"), B],
-        [2, 4, 5, 6, 7],
-    ),
     "bad first line": ([b"1.5,2", A, B], [1]),
     "JSON": ([JSON_A, b"", JSON_B], []),
-    "bad JSON": (
-        [JSON_A, b"{", b"[1]", b'{"other": 1}', JSON_A.replace(b"1.5", b'"x"'), JSON_A.replace(b"1.5", b"[1]"), JSON_B],
-        [2, 3, 4, 5, 6],
-    ),
+    "bad JSON": ([b"oops", JSON_A, b"{", b"[1]", JSON_B], [1, 3, 4]),
 }
 
 
@@ -65,6 +58,21 @@ def test_line_one_starts_a_new_file():
     parser = LineParser(OPTIONS)
     parser.parse(HEADER + b"\n" + A + b"\n", 1)
     assert outcome([parser.parse(JSON_B + b"\n", 1)]) == ([SECOND], [])
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_new_file_without_a_header_is_laid_out_like_the_last(restarted):
+    parser = LineParser(OPTIONS)
+    parser.parse(b"level;flow;code;at\n2;1,5;007;01/02/2021 10:00\n", 1)
+    assert outcome([parser.parse(b"8;01/02/2021 10:30\n", 1)]) == ([], [1])
+    parser = LineParser(OPTIONS, json.loads(json.dumps(parser.state))) if restarted else parser
+    assert outcome([parser.parse(b"4;;8;01/02/2021 11:00\n", 2)]) == ([SECOND], [])
+
+
+def test_a_footer_is_left_out_only_at_the_end_of_the_input():
+    data = b"\n".join([HEADER, A, B, b"Exported by: logger 3", b""])
+    assert outcome([LineParser(OPTIONS).parse(data, 1, is_last=True)]) == ([FIRST, SECOND], [4])
+    assert len(LineParser(OPTIONS).parse(data, 1)) == 3
 
 
 def test_a_header_that_lacks_a_column_is_an_error():

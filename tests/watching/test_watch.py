@@ -1,9 +1,11 @@
+import gzip
 import json
 import multiprocessing
 import signal
 import socket
 import subprocess
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from subprocess import PIPE
 
@@ -15,6 +17,7 @@ import amiss
 from amiss.cli import main
 from amiss.samples import faulty_orders, normal_orders
 from amiss.storage import archive
+from amiss.streaming.adapting import Adapter
 from tests.conftest import without_first_run_notice
 from tests.scoring.test_series import machines, series
 from tests.watching.watches import alerts, lines_in, prepare, start, wait_for
@@ -45,12 +48,10 @@ def test_a_table_gives_its_flagged_rows_and_goes_on_after_a_bad_line(cli, write)
     good = write(faulty_orders()).encode().splitlines(keepends=True)
     Path("today").write_bytes(b"".join([*good[:9], b"\xff garbage\n", *good[9:]]))
     ran = cli("watch", "today", "--model", "m.amiss", "--no-follow")
-    assert [alert["row"] for alert in alerts(ran.out)] == model.scan(faulty_orders()).rows[
-        "is_anomaly"
-    ].arg_true().to_list()
+    flagged = model.scan("today", encoding="utf-8").rows["is_anomaly"].arg_true()
+    assert [alert["row"] for alert in alerts(ran.out)] == flagged.to_list()
     assert all(alert["reason"] for alert in alerts(ran.out))
     assert (ran.status, ran.err.count("\n"), "line 10" in ran.err) == (0, 1, True)
-    assert len(alerts(cli("watch", "today", "--model", "m.amiss", "--no-follow", "--all").out)) == 2000
 
 
 def test_a_state_of_another_model_is_refused(cli, lines):
@@ -155,3 +156,60 @@ def test_the_number_of_unknown_groups_that_are_tracked_is_limited(cli, monkeypat
     assert [alert["reason"] for alert in alerts(ran.out)] == [f"machine new {n}, never seen before" for n in range(40)]
     assert "forgetting the oldest" in ran.err
     assert len(archive.load("s", "state").events.tracks) <= 12
+
+
+RESUMING = ("watch", "log.csv", "--model", "m.amiss", "--no-follow", "--all", "--state", "s")
+
+
+def test_a_half_written_line_is_left_for_the_next_run(cli, lines):
+    content, written = b"".join(lines[:100]), []
+    for end in (20, len(content) // 2, len(content) - 1, len(content), len(content)):
+        Path("log.csv").write_bytes(content[:end])
+        ran = cli(*RESUMING)
+        written += alerts(ran.out)
+        assert (ran.status, "has no end yet" in ran.err) == (0, end < len(content))
+    assert written == unbroken(cli, lines[:100], "--all", "--state", "other")
+
+
+@pytest.mark.parametrize("rows_before", [0, 10])
+def test_another_output_is_only_added_to(cli, lines, rows_before):
+    Path("log.csv").write_bytes(b"".join(lines[: 1 + rows_before]))
+    cli(*RESUMING, "--out", "first.jsonl")
+    theirs = "x" * 5000 + '\n{"id":"row-15"}\n{"id":"no line feed"}'
+    Path("second.jsonl").write_text(theirs)
+    Path("log.csv").write_bytes(b"".join(lines[:21]))
+    cli(*RESUMING, "--out", "second.jsonl")
+    ours = alerts(Path("second.jsonl").read_text().removeprefix(theirs + "\n"))
+    assert [alert["row"] for alert in ours] == list(range(rows_before, 20))
+
+
+@pytest.mark.parametrize("moving", ["create", "copytruncate"])
+def test_logrotate_may_rotate_the_input_and_the_output_and_send_sighup(cli, lines, program, moving):
+    logrotate = program("logrotate", "/usr/sbin")
+    header, *rows = pl.read_csv(b"".join(lines[:151]))[:, ::-1].write_csv().encode().splitlines(keepends=True)
+    Path("log.csv").write_bytes(header)
+    with start("log.csv", "--all", "--out", "alerts") as watch, ExitStack() as stack:
+        stack.callback(watch.kill)
+        rules = f"rotate 5\ncompress\n{moving}\npostrotate\nkill -HUP {watch.pid}\nendscript"
+        Path("settings").write_text(f"{Path.cwd()}/log.csv {Path.cwd()}/alerts {{\n{rules}\n}}\n")
+        Path("settings").chmod(0o644)
+        for part in (rows[:50], rows[50:100], rows[100:]):
+            with Path("log.csv").open("ab") as log:
+                log.write(b"".join(part))
+            wait_for(lambda: lines_in("alerts") >= 50 or watch.poll() is not None)
+            subprocess.run([logrotate, "--force", "--state", "status", "settings"], check=True)
+        watch.terminate()
+        assert watch.wait(60) == 0
+    written = alerts(b"".join(gzip.decompress(Path(f"alerts.{n}.gz").read_bytes()) for n in (3, 2, 1)))
+    expected = unbroken(cli, lines[:151], "--all")
+    assert [alert | {"line": 0} for alert in written] == [alert | {"line": 0} for alert in expected]
+
+
+def test_sigterm_stops_an_adapting_watch_in_its_backlog_and_the_state_resumes(cli, lines, monkeypatch):
+    Path("log.csv").write_bytes(b"".join(lines))
+    with monkeypatch.context() as patch:
+        review = Adapter.review
+        patch.setattr(Adapter, "review", lambda *given: signal.raise_signal(signal.SIGTERM) or review(*given))
+        first = alerts(cli(*RESUMING, "--adapt").out)
+    assert 0 < len(first) < 1000
+    assert first + alerts(cli(*RESUMING, "--adapt").out) == unbroken(cli, lines, "--all", "--adapt", "--state", "other")

@@ -1,6 +1,4 @@
-import os
 import signal
-import sys
 import threading
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +10,9 @@ from amiss.choices import ACCEPT_AFTER
 from amiss.cli import options
 from amiss.cli.terminal import announcing_compilation, notify
 from amiss.errors import AmissError
+
+# Adapting is slow, and a watch can stop only between blocks.
+_ADAPTING_BLOCK_BYTES = 1 << 16
 
 
 @options.with_options(options.reading)
@@ -31,10 +32,13 @@ def watch(
     """Judge rows as they arrive, and write alerts as JSON Lines."""
     stopping = threading.Event()
     before = {number: signal.signal(number, lambda *_: stopping.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    if hasattr(signal, "SIGHUP"):  # logrotate sends it, but rotated files are noticed without it
+        before[signal.SIGHUP] = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     from amiss.streaming.stream import Stream
     from amiss.watching.checkpoint import Checkpoint, held
-    from amiss.watching.following import FileFeed
-    from amiss.watching.pipe import PipeFeed
+    from amiss.watching.feeds import open_feed
+    from amiss.watching.lines import BLOCK_BYTES
+    from amiss.watching.sinks import open_sinks
     from amiss.watching.watcher import Watcher
 
     try:
@@ -43,13 +47,13 @@ def watch(
         with held(state), announcing_compilation():
             checkpoint = Checkpoint.open(state, model_path)
             stream = Stream(model, adapt, accept_after, false_alarm_rate, checkpoint.stream)
-            feed: FileFeed | PipeFeed
-            if file != "-" and Path(file).is_file():
-                feed = FileFeed(Path(file), checkpoint.position, follow, notify)
-            else:
-                feed = PipeFeed(sys.stdin.fileno() if file == "-" else os.open(file, os.O_RDONLY), notify)
+            size = _ADAPTING_BLOCK_BYTES if adapt else BLOCK_BYTES
+            own = filter(None, [state, out, save_model])
+            feed = open_feed(file, checkpoint.position, notify, size, follow=follow, resumable=bool(state), outputs=own)
+            # Rows from a pipe never come again, so there a repeated id would be a new alert.
+            sinks = open_sinks(out, checkpoint.sinks if feed.position else {})
             reading = model.read_options(keywords)
-            Watcher(model, stream, feed, reading, checkpoint, state, out, every_row, notify).run(stopping.is_set)
+            Watcher(model, stream, feed, sinks, reading, checkpoint, state, every_row, notify).run(stopping.is_set)
         if save_model:
             stream.model.save(save_model)
     except BrokenPipeError:

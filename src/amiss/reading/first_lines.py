@@ -1,14 +1,36 @@
 """The layout of a stream, from a single line and what a model learned."""
 
+import codecs
+import re
+
 from amiss.errors import AmissError, quoted
 from amiss.reading.body import Body, Row, filled, is_comment
 from amiss.reading.cells import BLANK, VALUES, WORD, kind_of
 from amiss.reading.headers import as_names, has_names
+from amiss.reading.json_lines import is_json
 from amiss.reading.layout import Layout
 from amiss.reading.names import are_default, folded
 from amiss.reading.rows import NO_SEPARATOR, split_line
 from amiss.reading.separators import SEPARATORS
 from amiss.reading.table import Learned
+
+# How content that cannot be read a line at a time starts, and what to say of it.
+_SCAN = "Give CSV or JSON Lines, or use amiss scan."
+_NOT_LINES = {
+    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed. Unpack it into a pipe, or use amiss scan.",
+    rb"PAR1[\0-\x08\x0e-\x1f]": f"Parquet. {_SCAN}",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": f"a workbook or a zip file. {_SCAN}",
+    rb"\x93NUMPY|SQLite format 3\0|ARROW1\0": f"a binary file. {_SCAN}",
+    rb"\xff\xfe|\xfe\xff|\0[^\0]\0|[^\0]\0[^\0]\0": "UTF-16. Convert it, as with iconv -t UTF-8.",
+    rb"\s*\[\s*\{": "one JSON array. Give one object a line, as jq -c '.[]' does.",
+    rb"[^\r\n]*\r[^\r\n]+\r[^\r\n]": "made of lines that end in a return alone. Convert it, as with tr '\\r' '\\n'.",
+}
+
+
+def require_lines(start: bytes) -> None:
+    for pattern, what in _NOT_LINES.items():
+        if re.match(pattern, start.removeprefix(codecs.BOM_UTF8)):
+            raise AmissError(f"The input is {what}")
 
 
 def as_header(line: str, learned: Learned) -> Layout | None:
@@ -25,16 +47,26 @@ def as_header(line: str, learned: Learned) -> Layout | None:
     return None
 
 
-def as_data(line: str, learned: Learned) -> Layout | None:
-    """The layout of a stream without a header, if this line is a row of one."""
+def as_data(line: str, learned: Learned, previous: Layout | None = None) -> Layout | None:
+    """The layout of a stream without a header, if this line is a row of one. That of the file before it holds on."""
+    if previous and (previous.separator in line or previous.width == 1):
+        return previous if _is_row(split_line(line, previous.separator), previous.body) else None
     for separator, row in _readings(line):
         for names in (list(learned.forms), learned.needed):
-            body = _body([learned.forms[name].type for name in names])
-            fits, misfits = body.fit(row)
-            is_row = fits > misfits or set(body.kinds).isdisjoint(VALUES)
-            if len(row) >= len(names) and not filled(row[len(names) :]) and is_row and not is_comment(row):
+            if _is_row(row, body := _body([learned.forms[name].type for name in names])):
                 return Layout(separator, body, [], names)
     return None
+
+
+def other_format(line: str, learned: Learned) -> str:
+    """What is wrong, if the line is of a kind that is often taken for CSV or JSON Lines."""
+    if line.strip() in ("{", "["):
+        return "This is JSON over several lines. Give one object a line, as jq -c does."
+    topic, _, rest = line.partition(" ")
+    is_topic = kind_of(topic) == WORD and not is_json(line.encode()) and not {*SEPARATORS, "#"} & set(topic)
+    if is_topic and (is_json(rest.encode()) or (_fits_wholly(rest, learned) and not _fits_wholly(line, learned))):
+        return f"This starts with {topic!r}, as a line of mosquitto_sub -v does. Give the rows alone."
+    return ""
 
 
 def with_row_names(layout: Layout, row: Row) -> Layout:
@@ -55,10 +87,15 @@ def refuse_other_header(line: str, learned: Learned) -> None:
             raise AmissError(f"The header lacks {quoted(absent)}. Give every column that the model was fitted on.")
 
 
-def has_values(line: str) -> bool:
-    """Whether the line looks more like damaged data than like a title."""
-    rows = [row for _, row in _readings(line) if not is_comment(row)]
-    return any(sum(kind_of(cell) in VALUES for cell in row) > len(row) / 2 for row in rows)
+def _is_row(row: Row, body: Body) -> bool:
+    fits, misfits = body.fit(row)
+    has_values = fits > misfits or set(body.kinds).isdisjoint(VALUES)
+    return len(row) >= body.width and not filled(row[body.width :]) and has_values and not is_comment(row)
+
+
+def _fits_wholly(line: str, learned: Learned) -> bool:
+    layout = as_header(line, learned) or as_data(line, learned)
+    return bool(layout and (layout.header or not layout.body.fit(split_line(line, layout.separator))[1]))
 
 
 def _readings(line: str) -> list[tuple[str, Row]]:

@@ -24,7 +24,8 @@ class Checkpoint(Saveable):
     events: EventTracker = field(default_factory=EventTracker)
     position: Position | None = None
     parser: Any = None
-    output_length: int | None = None
+    sinks: dict[str, Any] = field(default_factory=dict)
+    """What each sink gave when it was settled."""
 
     @classmethod
     def open(cls, path: Path | None, model_path: Path) -> Self:

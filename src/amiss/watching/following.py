@@ -1,18 +1,20 @@
 """Follows a growing file through half-written lines, truncation and rotation."""
 
 import os
-import re
 import time
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
 from amiss.saveable import Saveable
-from amiss.watching.lines import BLOCK_BYTES, LineCounter, Lines, Notify
+from amiss.watching.lines import BLOCK_BYTES, LONGEST_LINE, LineCounter, Lines, Notify
+from amiss.watching.rotation import HEAD_BYTES, Rotated, head_of
 
 _POLL_SECONDS = 0.02
 _FINGERPRINT_BYTES = 1024
+_ABSENT_FILES_REMEMBERED = 100
 
 
 @dataclass
@@ -22,92 +24,153 @@ class Position(Saveable):
     inode: int
     offset: int = 0
     fingerprint: int = 0
-    """Of the file's first bytes and of those just before `offset`."""
     counter: LineCounter = field(default_factory=LineCounter)
+    passed: list[int] | None = None
+    """The checksums of the heads of the rotated files that came before this one; None until they are listed."""
 
     def lies_in(self, file: BinaryIO) -> bool:
-        if not self.offset:
-            return _inode(file) == self.inode
-        return _fingerprint(file, self.offset) == self.fingerprint
+        return fingerprint(file, self.offset) == self.fingerprint
 
 
 class FileFeed:
-    def __init__(self, path: Path, position: Position | None, follow: bool, notify: Notify) -> None:
+    """Reads every rotated file that it has not passed, oldest first, and then the log itself."""
+
+    def __init__(
+        self,
+        path: Path,
+        position: Position | None,
+        follow: bool,
+        notify: Notify,
+        block_bytes: int = BLOCK_BYTES,
+        resumable: bool = False,
+        outputs: Iterable[Path] = (),
+    ) -> None:
         self.finished = False
-        self._path, self._follow, self._notify = path, follow, notify
-        self._file: BinaryIO = path.open("rb", buffering=0)
+        self._path, self._follow, self._notify, self._block_bytes = path, follow, notify, block_bytes
+        self._resumable, self._rotated = resumable, Rotated(path, {output.resolve() for output in outputs}, notify)
+        # Rotation may leave no log until the next row is written.
+        self._file: BinaryIO = (self._log() if position and self._rotated.heads() else path).open("rb", buffering=0)
         self.position = position or Position(_inode(self._file))
+        self._head: bytes | None = None
+        self._has_successor, self._looked_at = False, tuple[int, ...]()
+        if position is None:
+            self._pass(self._rotated.heads(), [])
 
     def stop(self) -> None:
         self.finished = True
 
     def read(self) -> Lines:
-        if not self.position.lies_in(self._file):
-            self._find_position()
-        # Look for a successor first: whatever was written here before it began is then sure to be read.
-        successor = self._successor()
-        self._file.seek(self.position.offset)
-        data = self._file.read(BLOCK_BYTES)
-        if not self.position.lies_in(self._file):
-            return Lines(b"", 0)
-        at_end = len(data) < BLOCK_BYTES and (successor is not None or not self._follow)
-        lines, used = self.position.counter.take(data, at_end, self._notify)
-        if used:
-            self._advance(used)
-        elif successor is not None:
-            self._notify(f"{self._path.name} was rotated; reading the new file")
-            self._begin(successor)
-        elif self._follow:
+        try:
+            return self._read()
+        except FileNotFoundError:  # in the middle of a rotation, unless the whole folder is gone
+            self._path.parent.stat()
             time.sleep(_POLL_SECONDS)
-        else:
+            return Lines(b"", 0)
+
+    def _read(self) -> Lines:
+        # Look for a successor first: whatever was written here before it began is then sure to be read.
+        self._look_around()
+        position = self.position
+        self._file.seek(position.offset)
+        data = self._file.read(self._block_bytes)
+        if b"\n" not in data:
+            data += self._file.read(LONGEST_LINE)
+        is_all = not self._file.read(1)
+        if not position.lies_in(self._file):
+            return Lines(b"", 0)
+        at_end = is_all and (self._has_successor or not (self._follow or self._resumable))
+        lines, used = position.counter.take(data, at_end, self._notify)
+        position.offset += used
+        position.fingerprint = fingerprint(self._file, position.offset)
+        if self._has_successor and is_all and not used:
+            self._move_on()
+            self._notify(f"{self._path.name} was rotated; reading the new file")
+        elif not (self._follow or self._has_successor) and is_all and used in (0, len(data)):
             self.finished = True
+            if data and not used:
+                self._notify(f"line {position.counter.line} has no end yet; it is left for the next run")
+        elif not used:
+            time.sleep(_POLL_SECONDS)
         return lines
 
-    def _advance(self, used: int) -> None:
-        self.position.offset += used
-        self.position.fingerprint = _fingerprint(self._file, self.position.offset)
-
-    def _find_position(self) -> None:
-        """The file was cut short or replaced. The unread rest may be in a copy or a renamed file beside it."""
-        beside = (path for path in self._path.parent.iterdir() if path.name.startswith(self._path.stem))
-        for path in sorted(beside):
-            if path.is_file() and os.access(path, os.R_OK):
-                with path.open("rb") as file:
-                    if not self.position.lies_in(file):
-                        continue
-                return self._switch_to(path)
-        self._notify(f"{self._path.name} was truncated or replaced; reading it from the start")
-        return self._begin(self._path)
-
-    def _successor(self) -> Path | None:
-        """The next file to read, once this is no longer the one being written: log.1, say, then log itself."""
-        own = os.fstat(self._file.fileno())
-        try:
-            current = self._path.stat()
-            if current.st_ino == own.st_ino or (self._follow and not current.st_size):
-                return None
-            rotated = re.compile(re.escape(self._path.name) + r"[.-]\d[\d-]*")
-            times = {p: p.stat().st_mtime_ns for p in self._path.parent.iterdir() if rotated.fullmatch(p.name)}
-            between = [p for p, changed in times.items() if changed > own.st_mtime_ns and p.stat().st_ino != own.st_ino]
-        except FileNotFoundError:  # in the middle of a rotation
+    def _look_around(self) -> None:
+        """Makes sure that the open file is the one that the position lies in, and finds whether another follows."""
+        position, log = self.position, self._log().stat()
+        was_intact, is_log = position.lies_in(self._file), log.st_ino == _inode(self._file)
+        # Listing a large folder is slow. Far into a file no rotation can pass unseen, so once a second will do.
+        seen = (
+            (log.st_ino, int(time.monotonic()))
+            if position.offset > HEAD_BYTES
+            else (log.st_ino, log.st_size, log.st_mtime_ns)
+        )
+        if was_intact and seen == self._looked_at:
             return None
-        return min(between, key=times.__getitem__, default=self._path)
+        heads, head = self._rotated.heads(), head_of(self._file)
+        if (is_intact := position.lies_in(self._file)) != was_intact:
+            return self._look_around()
+        self._head = head if is_intact else self._head
+        # A file that starts like the open one is a copy of it, which must be left alone until that is truncated.
+        unread = [path for path in self._unread(heads) if not (is_intact and head.startswith(heads[path]))]
+        if position.passed is None and is_intact:
+            unread = []
+        if not is_intact or (is_log and unread):
+            # A position at the start or just after the header lies in every file, so the oldest is asked first.
+            for path in unread + ([] if is_intact else self._renamed()):
+                if position.lies_in(file := self._rotated.opened(path)):
+                    if position.passed is None:
+                        self._pass(heads, unread[unread.index(path) :] if path in unread else [])
+                    position.inode = _inode(file)
+                    self._switch_to(file)
+                    return self._look_around()
+                file.close()
+        if is_log and (is_intact or position.passed is None):
+            self._pass(heads, [path for path in heads if is_intact and head.startswith(heads[path])])
+        if not is_intact:
+            self._notify(f"{self._path.name} was truncated or replaced, and no copy is found; reading from the start")
+            self._move_on()
+            return self._look_around()
+        # The writer may go on in the old file for as long as the new one is empty.
+        self._has_successor = not is_log and bool(unread or log.st_size)
+        self._looked_at = seen
+        return None
 
-    def _begin(self, path: Path) -> None:
-        self._switch_to(path)
-        self.position = Position(_inode(self._file))
+    def _unread(self, heads: dict[Path, bytes]) -> list[Path]:
+        passed = set(self.position.passed or ())
+        return [path for path, head in heads.items() if head and zlib.crc32(head) not in passed]
 
-    def _switch_to(self, path: Path) -> None:
-        file = path.open("rb", buffering=0)
+    def _pass(self, heads: dict[Path, bytes], but: list[Path]) -> None:
+        passed = [zlib.crc32(head) for path, head in heads.items() if path not in but]
+        absent = [checksum for checksum in self.position.passed or () if checksum not in passed]
+        self.position.passed = absent[-_ABSENT_FILES_REMEMBERED:] + passed
+
+    def _renamed(self) -> list[Path]:
+        """Where else the position may lie. Only rows, not a header alone, tell a copy from a neighbour."""
+        inode, has_rows = self.position.inode, self.position.counter.line > 2
+        return [p for p in self._rotated.beside() if os.access(p, os.R_OK) and (has_rows or p.stat().st_ino == inode)]
+
+    def _move_on(self) -> None:
+        """To the start of the log, from where the next look goes back to any unread rotated file."""
+        passed = list(self.position.passed or ())
+        if self._head:
+            copies = [head for head in self._rotated.heads().values() if self._head.startswith(head)]
+            passed += {zlib.crc32(head) for head in (self._head, *copies)}
+        self._switch_to(self._log().open("rb", buffering=0))
+        self.position = Position(_inode(self._file), passed=passed)
+
+    def _log(self) -> Path:
+        return self._path if self._path.exists() else Path(os.devnull)
+
+    def _switch_to(self, file: BinaryIO) -> None:
         self._file.close()
-        self._file = file
+        self._file, self._head, self._looked_at = file, None, ()
 
 
 def _inode(file: BinaryIO) -> int:
     return os.fstat(file.fileno()).st_ino
 
 
-def _fingerprint(file: BinaryIO, offset: int) -> int:
+def fingerprint(file: BinaryIO, offset: int) -> int:
+    """The checksum of a file's first bytes and of those just before `offset`."""
     size, checksum = min(offset, _FINGERPRINT_BYTES), 0
     for start in (0, offset - size):
         file.seek(start)

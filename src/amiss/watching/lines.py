@@ -2,6 +2,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from amiss.reading.first_lines import require_lines
 from amiss.saveable import Saveable
 
 LONGEST_LINE = 1 << 20
@@ -26,6 +27,11 @@ class LineCounter(Saveable):
 
     def take(self, data: bytes, at_end: bool, notify: Notify) -> tuple[Lines, int]:
         """The whole lines at the start of `data`, and how many of its bytes are done with."""
+        if self.line == 1 and not self.skipping:
+            if data.startswith(b"\0\0"):
+                # A writer that does not append leaves a hole of zeros when its file is truncated.
+                return Lines(b"", 1), len(data) - len(data.lstrip(b"\0"))
+            require_lines(data)
         first_end = data.find(b"\n")
         if self.skipping or (len(data) if first_end < 0 else first_end) > LONGEST_LINE:
             if not self.skipping:
@@ -37,7 +43,7 @@ class LineCounter(Saveable):
         while (end := data.rfind(b"\n", used, used + LONGEST_LINE + 1)) >= 0:
             used = end + 1
         whole = data[:used]
-        if at_end and data and not used:
+        if at_end and 0 < len(data) - used <= LONGEST_LINE:
             whole, used = data + b"\n", len(data)
         lines = Lines(whole, self.line)
         self.line += whole.count(b"\n")

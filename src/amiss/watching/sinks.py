@@ -1,0 +1,97 @@
+"""Where alerts go. A new receiver is a class that keeps to `Sink`, and an entry in `open_sinks`."""
+
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, Protocol
+
+from amiss.errors import AmissError
+from amiss.watching.following import fingerprint
+
+_OPENING = b'{"id":"'
+_ID = re.compile(rb'^\{"id":"([^"]*)"', re.MULTILINE)
+
+
+class Sink(Protocol):
+    def write(self, alerts: bytes) -> None:
+        """Take whole lines of JSON, at once."""
+
+    def settle(self) -> Any:
+        """Make what was written last. What it gives, plain data, is in the checkpoint for the next start."""
+
+
+def open_sinks(out: Path | None, settled: dict[str, Any]) -> dict[str, Sink]:
+    """`settled` is what each sink gave at the checkpoint that the watch goes on from."""
+    return {"stdout": StdoutSink()} if out is None else {"file": FileSink(out, settled.get("file"))}
+
+
+class StdoutSink:
+    def write(self, alerts: bytes) -> None:
+        try:
+            with _writing("standard output"):
+                sys.stdout.buffer.write(alerts)
+                sys.stdout.buffer.flush()
+        except AmissError:
+            with suppress(OSError):
+                sys.stdout.close()  # Python would try the unwritten rest again at its exit, and complain.
+            raise
+
+    def settle(self) -> None:
+        return None
+
+
+class FileSink:
+    """Appends to a file. That is opened for each write, so it may be rotated at any time.
+
+    A restart works again through the rows after the last checkpoint. Their alerts may be in the file
+    already, after the length that the checkpoint noted, and are then not written twice.
+    """
+
+    def __init__(self, path: Path, settled: dict[str, Any] | None) -> None:
+        self._path, self._settled, self._written_before = path, settled, set[bytes]()
+        self._name = zlib.crc32(bytes(path.resolve()))
+        with _writing(repr(str(path))), path.open("a+b") as file:
+            if settled and settled["fingerprint"] in (None, self._fingerprint(file, settled["length"])):
+                file.seek(settled["length"])
+                whole, _, torn = file.read().rpartition(b"\n")
+                self._written_before = set(_ID.findall(whole))
+                if torn and _OPENING.startswith(torn[: len(_OPENING)]):
+                    file.truncate(file.tell() - len(torn))
+            if file.seek(0, os.SEEK_END):
+                file.seek(-1, os.SEEK_END)
+                file.write(b"\n" * (file.read() != b"\n"))
+
+    def write(self, alerts: bytes) -> None:
+        if self._written_before:
+            lines = dict(zip(_ID.findall(alerts), alerts.split(b"\n"), strict=False))
+            alerts = b"".join(line + b"\n" for id_, line in lines.items() if id_ not in self._written_before)
+            self._written_before -= lines.keys()
+        with _writing(repr(str(self._path))), self._path.open("ab") as file:
+            file.write(alerts)
+
+    def settle(self) -> dict[str, Any] | None:
+        """The length up to which the file is on disk, and holds only alerts of rows already dealt with."""
+        settled = {"length": 0, "fingerprint": self._name}
+        with _writing(repr(str(self._path))), suppress(FileNotFoundError), self._path.open("r+b") as file:
+            os.fsync(file.fileno())
+            length = file.seek(0, os.SEEK_END)
+            settled = {"length": length, "fingerprint": self._fingerprint(file, length)}
+        return self._settled if self._written_before else settled
+
+    def _fingerprint(self, file: BinaryIO, length: int) -> int:
+        """An empty file has only its name to be known by."""
+        return fingerprint(file, length) if length else self._name
+
+
+@contextmanager
+def _writing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise AmissError(f"Cannot write the alerts to {name}: {error.strerror}. Mend that, and start again.") from error
