@@ -69,6 +69,11 @@ def test_a_new_file_without_a_header_is_laid_out_like_the_last(restarted):
     assert outcome([parser.parse(b"4;;8;01/02/2021 11:00\n", 2)]) == ([SECOND], [])
 
 
+def test_one_columns_decimal_commas_show_that_anothers_points_are_for_thousands():
+    table = LineParser(OPTIONS).parse(b"at;code;flow;level\n01/02/2021 10:00;7;1,5;1.034\n", 1)
+    assert table.frame().select("flow", "level").row(0) == (1.5, 1034)
+
+
 def test_a_footer_is_left_out_only_at_the_end_of_the_input():
     data = b"\n".join([HEADER, A, B, b"Exported by: logger 3", b""])
     assert outcome([LineParser(OPTIONS).parse(data, 1, is_last=True)]) == ([FIRST, SECOND], [4])

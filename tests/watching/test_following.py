@@ -146,6 +146,16 @@ def test_a_copy_is_not_read_again_though_the_log_grew_before_it_was_truncated(lo
     assert drained(feed) == b"4\n"
 
 
+def test_a_rotation_just_after_a_restart_keeps_the_order(log):
+    position = FileFeed(log, None, True, print).position
+    rename(log, "log.csv.2")
+    append(log, b"3\n")
+    feed = FileFeed(log, position, True, print)
+    rename(log, "log.csv.1")
+    append(log, b"4\n")
+    assert drained(feed) == b"1\n2\n3\n4\n"
+
+
 def test_an_output_with_the_name_of_a_rotated_file_is_not_read(log):
     out = log.with_name("log-20240102.csv")
     feed = FileFeed(log, None, True, print, outputs=[out])

@@ -19,6 +19,7 @@ from amiss.reading.layout import Layout
 from amiss.reading.names import are_default, as_learned, distinct
 from amiss.reading.objects import simplified
 from amiss.reading.other_rows import without_footer
+from amiss.reading.plain import spread_rows, table_mark
 from amiss.reading.regular import Plain, parse_regular
 from amiss.reading.rows import split_line
 from amiss.reading.splitting import split_block
@@ -137,7 +138,7 @@ class LineParser:
         if not (self._layout or self._has_begun):
             return _LEFT_OUT if line.strip() and not line.startswith("#") else ""
         if header or self._layout is not self._previous:
-            self._typist.forms = {}
+            self._typist = replace(self._typist, forms={}, mark="")
         self._previous, self.unread = None, []
         return ""
 
@@ -161,12 +162,13 @@ class LineParser:
 
     def _from_csv(self, data: bytes, first_line: int, layout: Layout) -> Table:
         names = as_learned(distinct(layout.titles), self._learned)
+        self._typist.separator = layout.separator
+        self._typist.mark = self._typist.mark or table_mark(spread_rows(data, layout))
         styles = {form.style for form in (*self._typist.forms.values(), *self._learned.forms.values())}
         plain = Plain()
-        if "," not in {*styles, self._options.decimal}:
+        if "," not in {*styles, self._options.decimal, self._typist.mark}:
             numbers = {name for name in self._learned.needed if self._learned.forms[name].type == NUMBER}
             plain.dtypes = {j: pl.Float64() for j, name in enumerate(names) if name in numbers}
-        self._typist.separator = layout.separator
         table, _ = split_block(data, parse_regular(data, layout, plain), first_line, layout, _NAME)
         table.frame().columns = names
         return table

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from amiss.saveable import Saveable
 from amiss.watching.lines import BLOCK_BYTES, LONGEST_LINE, LineCounter, Lines, Notify
-from amiss.watching.rotation import HEAD_BYTES, Rotated, head_of
+from amiss.watching.rotation import HEAD_BYTES, Rotated, head_of, version_of
 
 _POLL_SECONDS = 0.02
 _FINGERPRINT_BYTES = 1024
@@ -51,8 +51,7 @@ class FileFeed:
         # Rotation may leave no log until the next row is written.
         self._file: BinaryIO = (self._log() if position and self._rotated.heads() else path).open("rb", buffering=0)
         self.position = position or Position(_inode(self._file))
-        self._head: bytes | None = None
-        self._has_successor, self._looked_at = False, tuple[int, ...]()
+        self._head, self._has_successor, self._looked_at = b"", False, tuple[int, ...]()
         if position is None:
             self._pass(self._rotated.heads(), [])
 
@@ -95,53 +94,54 @@ class FileFeed:
 
     def _look_around(self) -> None:
         """Makes sure that the open file is the one that the position lies in, and finds whether another follows."""
-        position, log = self.position, self._log().stat()
-        was_intact, is_log = position.lies_in(self._file), log.st_ino == _inode(self._file)
-        # Listing a large folder is slow. Far into a file no rotation can pass unseen, so once a second will do.
-        seen = (
-            (log.st_ino, int(time.monotonic()))
-            if position.offset > HEAD_BYTES
-            else (log.st_ino, log.st_size, log.st_mtime_ns)
-        )
-        if was_intact and seen == self._looked_at:
-            return None
-        heads, head = self._rotated.heads(), head_of(self._file)
-        if (is_intact := position.lies_in(self._file)) != was_intact:
-            return self._look_around()
-        self._head = head if is_intact else self._head
-        # A file that starts like the open one is a copy of it, which must be left alone until that is truncated.
-        unread = [path for path in self._unread(heads) if not (is_intact and head.startswith(heads[path]))]
-        if position.passed is None and is_intact:
-            unread = []
-        if not is_intact or (is_log and unread):
+        while True:
+            position, log = self.position, version_of(self._log())
+            is_intact, is_log = position.lies_in(self._file), log.inode == _inode(self._file)
+            # Listing a large folder is slow. Far into a file no rotation can pass unseen, so once a second will do.
+            seen = (log.inode, int(time.monotonic())) if position.offset > HEAD_BYTES else log
+            if is_intact and seen == self._looked_at:
+                return
+            heads, head = self._rotated.heads(), head_of(self._file)
+            # A file that starts like the open one is a copy of it, which is left alone until that is truncated.
+            copies = [path for path in heads if is_intact and head.startswith(heads[path])]
+            unread = [] if is_intact and position.passed is None else self._unread(heads, copies)
             # A position at the start or just after the header lies in every file, so the oldest is asked first.
-            for path in unread + ([] if is_intact else self._renamed()):
-                if position.lies_in(file := self._rotated.opened(path)):
-                    if position.passed is None:
-                        self._pass(heads, unread[unread.index(path) :] if path in unread else [])
-                    position.inode = _inode(file)
-                    self._switch_to(file)
-                    return self._look_around()
-                file.close()
-        if is_log and (is_intact or position.passed is None):
-            self._pass(heads, [path for path in heads if is_intact and head.startswith(heads[path])])
-        if not is_intact:
-            self._notify(f"{self._path.name} was truncated or replaced, and no copy is found; reading from the start")
-            self._move_on()
-            return self._look_around()
-        # The writer may go on in the old file for as long as the new one is empty.
-        self._has_successor = not is_log and bool(unread or log.st_size)
-        self._looked_at = seen
-        return None
+            own = next((at for at, other in enumerate(heads.values()) if other == head != b""), None)
+            older = unread * is_log if own is None else [path for path in list(heads)[:own] if path in unread]
+            path, file = self._holder(older if is_intact else unread + self._renamed())
+            now = position.lies_in(self._file), version_of(self._log()).inode, self._rotated.heads()
+            if now != (is_intact, log.inode, heads):
+                continue  # a rotation is under way
+            if file:
+                if position.passed is None:
+                    self._pass(heads, unread[unread.index(path) :] if path in unread else [])
+                self._switch_to(file)
+            elif not is_intact:
+                self._notify(f"{self._path.name} was truncated or replaced, with no copy; reading it from the start")
+                self._pass(heads, [] if position.passed is None else unread)
+                self._move_on()
+            else:
+                self._pass(heads, copies if is_log else copies + unread)
+                # The writer may go on in the old file for as long as the new one is empty.
+                self._has_successor = not is_log and bool(unread or log.size)
+                self._head, self._looked_at = head, seen
+                return
 
-    def _unread(self, heads: dict[Path, bytes]) -> list[Path]:
+    def _holder(self, paths: list[Path]) -> tuple[Path | None, BinaryIO | None]:
+        for path in paths:
+            if self.position.lies_in(file := self._rotated.opened(path)):
+                return path, file
+            file.close()
+        return None, None
+
+    def _unread(self, heads: dict[Path, bytes], copies: list[Path]) -> list[Path]:
         passed = set(self.position.passed or ())
-        return [path for path, head in heads.items() if head and zlib.crc32(head) not in passed]
+        return [path for path, head in heads.items() if head and zlib.crc32(head) not in passed and path not in copies]
 
     def _pass(self, heads: dict[Path, bytes], but: list[Path]) -> None:
-        passed = [zlib.crc32(head) for path, head in heads.items() if path not in but]
+        passed = {zlib.crc32(head) for path, head in heads.items() if path not in but}
         absent = [checksum for checksum in self.position.passed or () if checksum not in passed]
-        self.position.passed = absent[-_ABSENT_FILES_REMEMBERED:] + passed
+        self.position.passed = [*absent[-_ABSENT_FILES_REMEMBERED:], *passed]
 
     def _renamed(self) -> list[Path]:
         """Where else the position may lie. Only rows, not a header alone, tell a copy from a neighbour."""
@@ -150,10 +150,8 @@ class FileFeed:
 
     def _move_on(self) -> None:
         """To the start of the log, from where the next look goes back to any unread rotated file."""
-        passed = list(self.position.passed or ())
-        if self._head:
-            copies = [head for head in self._rotated.heads().values() if self._head.startswith(head)]
-            passed += {zlib.crc32(head) for head in (self._head, *copies)}
+        copies = [head for head in self._rotated.heads().values() if self._head.startswith(head)]
+        passed = [*(self.position.passed or ()), *{zlib.crc32(head) for head in (self._head, *copies)}]
         self._switch_to(self._log().open("rb", buffering=0))
         self.position = Position(_inode(self._file), passed=passed)
 
@@ -162,7 +160,7 @@ class FileFeed:
 
     def _switch_to(self, file: BinaryIO) -> None:
         self._file.close()
-        self._file, self._head, self._looked_at = file, None, ()
+        self._file, self._head, self._looked_at = file, b"", ()
 
 
 def _inode(file: BinaryIO) -> int:

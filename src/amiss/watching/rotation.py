@@ -9,14 +9,26 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from amiss.watching.lines import Notify
 
 HEAD_BYTES = 1 << 16
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DATE = r"(?:(?:19|20)\d\d[-_.]?[0-5]\d|\d{8})[-\d_.:T]*"
+
+
+class Version(NamedTuple):
+    inode: int
+    size: int
+    changed: int
+
+
+def version_of(path: Path) -> Version:
+    found = path.stat()
+    return Version(found.st_ino, found.st_size, found.st_mtime_ns)
 
 
 class Rotated:
@@ -29,7 +41,7 @@ class Rotated:
         stamped = rf"{stem}{suffix}(?:[-_.]\d[-\d_.:T]*|{_DATE})(?:{suffix})?|{stem}(?:\.\d+|[-_.]{_DATE}){suffix}"
         self._is_rotated = re.compile(rf"(?:{stamped})(?:{'|'.join(map(re.escape, _UNPACKERS))})?").fullmatch
         self._is_alike = re.compile(rf"{stem}[\W_]").match
-        self._heads: dict[tuple[int, int, int], bytes] = {}
+        self._heads: dict[Version, bytes] = {}
 
     def beside(self) -> list[Path]:
         """The files whose names start with the log's stem, as a whole word, without the watch's own outputs."""
@@ -37,15 +49,18 @@ class Rotated:
         return sorted(path for path in alike if path.is_file() and path.resolve() not in self._outputs)
 
     def heads(self) -> dict[Path, bytes]:
-        """Oldest first. A compressed file is still being written for as long as its original is there."""
-        paths = [path for path in self.beside() if self._is_rotated(path.name)]
-        stats = {p: p.stat() for p in paths if not (p.suffix in _UNPACKERS and p.with_suffix("") in paths)}
+        """Oldest first, and as they were at one moment, though a rotation may be under way."""
+        while True:
+            with suppress(FileNotFoundError):
+                files = self._listed()
+                heads = {f: self._heads[f] if f in self._heads else self._head(path) for path, f in files.items()}
+                if {(p, f.inode) for p, f in files.items()} == {(p, f.inode) for p, f in self._listed().items()}:
+                    self._heads = heads
+                    break
+            self._log.parent.stat()
         # Compressing may renew a file's time, and then only the names tell the order.
-        by_time = all(path.suffix not in _UNPACKERS for path in stats)
-        order = sorted(stats, key=lambda path: (by_time * stats[path].st_mtime_ns, self._rank(path)))
-        keys = {path: (stats[path].st_ino, stats[path].st_size, stats[path].st_mtime_ns) for path in order}
-        self._heads = {key: self._heads[key] if key in self._heads else self._head(p) for p, key in keys.items()}
-        return {path: self._heads[key] for path, key in keys.items()}
+        by_time = all(path.suffix not in _UNPACKERS for path in files)
+        return {p: heads[files[p]] for p in sorted(files, key=lambda p: (by_time * files[p].changed, self._rank(p)))}
 
     def opened(self, path: Path) -> BinaryIO:
         """A compressed file is unpacked once, since every step back in it would start again from its beginning."""
@@ -54,6 +69,11 @@ class Rotated:
         copy = tempfile.TemporaryFile()  # noqa: SIM115
         self._read(path, lambda file: shutil.copyfileobj(file, copy))
         return copy
+
+    def _listed(self) -> dict[Path, Version]:
+        """A compressed file is still being written for as long as its original is there."""
+        paths = dict.fromkeys(path for path in self.beside() if self._is_rotated(path.name))
+        return {p: version_of(p) for p in paths if not (p.suffix in _UNPACKERS and p.with_suffix("") in paths)}
 
     def _rank(self, path: Path) -> tuple[int, ...]:
         """Dates rise toward the present, and small numbers fall."""
