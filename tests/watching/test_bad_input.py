@@ -1,5 +1,7 @@
 import gzip
 import json
+import subprocess
+import sys
 from pathlib import Path
 from subprocess import PIPE
 
@@ -118,3 +120,15 @@ def test_a_full_stdout_is_one_line_of_error(lines, monkeypatch):
     with Path("/dev/full").open("wb") as full, start("--all", stdin=PIPE, stdout=full, stderr=PIPE) as watch:
         said = [line for line in watch.communicate(b"".join(lines[:3]))[1].splitlines() if b"compiling" not in line]
     assert (watch.returncode, len(said), b"No space left" in said[0]) == (2, 1, True)
+
+
+def test_a_full_output_file_is_one_line_of_error_and_a_restart_mends_it(cli, lines):
+    resource, options = pytest.importorskip("resource"), ("--all", "--state", "s", "--out", "alerts")
+    Path("today").write_bytes(b"".join(lines))
+    expected, limits = alerts(cli(*WATCH, "--all", "--state", "other").out), resource.getrlimit(resource.RLIMIT_FSIZE)
+    code = f"import resource, amiss.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, {limits[1]})); "
+    command = [sys.executable, "-B", "-c", code + "exit(amiss.cli.run())", *WATCH, *options]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr.count("\n"), "too large" in ran.stderr) == (2, 1, True)
+    cli(*WATCH, *options)
+    assert alerts(Path("alerts").read_text()) == expected

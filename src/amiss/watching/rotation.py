@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import shutil
 import tempfile
@@ -45,7 +46,8 @@ class Rotated:
 
     def beside(self) -> list[Path]:
         """The files whose names start with the log's stem, as a whole word, without the watch's own outputs."""
-        alike = (path for path in self._log.parent.iterdir() if self._is_alike(path.name))
+        listed = self._log.parent.iterdir() if os.access(self._log.parent, os.R_OK) else ()
+        alike = (path for path in listed if self._is_alike(path.name))
         return sorted(path for path in alike if path.is_file() and path.resolve() not in self._outputs)
 
     def heads(self) -> dict[Path, bytes]:
