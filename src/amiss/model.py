@@ -83,7 +83,7 @@ class Model(Fitted):
 
     def stream(
         self, adapt: bool = False, *, accept_after: int = ACCEPT_AFTER, false_alarm_rate: float | None = None
-    ) -> Stream:
+    ) -> Stream[Self]:
         """For rows as they arrive, with the scores that a scan would give them.
 
         Args:

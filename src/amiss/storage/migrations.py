@@ -75,6 +75,8 @@ _FORMAT_1_OMITTED: dict[str, Plain] = {
         "negligible_error_": 5e-4,
         "foreseen_": None,
     },
+    "position": {"passed": None},
+    "stream": {"offset": None},
     "series-group": {"departed_weight": 1e-6},
     "state-prototypes": {"level_weight": 2 / 17, "short_weight": 2 / 9, "activity_gain": 3.0, "start_shrinkage": 0.5},
 }
@@ -107,6 +109,11 @@ def _reshaped(tag: str, fields: Plain) -> Plain:
         fields["fusion_"] = _part("fusion", {"limits": fields.pop("limits_")})
     if tag == "series-state" and "surprise" in fields["state"]["dict"]:
         fields["state"] = {"dict": {"forecast": fields["state"]}}
+    if tag == "state":
+        length = fields.pop("output_length")
+        fields["sinks"] = {
+            "dict": {} if length is None else {"file": {"dict": {"length": length, "fingerprint": None}}}
+        }
     if tag not in ("distance", "forecast"):
         return _part(tag, fields)
     shared = {name: fields[name] for name in ("seed", "n_features_in_")}
