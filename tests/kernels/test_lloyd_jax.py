@@ -1,5 +1,9 @@
 """The GPU path is JAX, so it is tested here on the processor."""
 
+import math
+import re
+
+import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -43,3 +47,29 @@ def test_asking_for_an_absent_gpu_is_a_clear_error(method):
         pytest.skip("this machine has a GPU")
     with pytest.raises(amiss.AmissError, match="finds no GPU"):
         amiss.fit(ROWS, method=method, device="gpu")
+
+
+def test_close_centres_are_told_apart_far_from_the_other_centres():
+    """No one origin is near both halves, so a product in single precision would lose these distances."""
+    rng = np.random.default_rng(0)
+    centres = 10 * rng.normal(size=(20, 8)) + 1e5 * rng.choice([-1, 1], (20, 1))
+    labels = rng.integers(20, size=2000)
+    rows = centres[labels] + rng.normal(size=(2000, 8))
+    for ours, theirs in zip(
+        lloyd_jax.nearest_on(jax_device("cpu"), rows, centres), nearest(rows, centres), strict=True
+    ):
+        assert_allclose(ours, theirs, rtol=0.03)
+    step = lloyd_jax.DeviceLloydStep(rows, centres[None], jax_device("cpu"))
+    step.assign(centres[None], np.arange(1))
+    assert_array_equal(step.labels(0), labels)
+
+
+@pytest.mark.parametrize("function", [lloyd_jax._assign, lloyd_jax._nearest_two])
+def test_nothing_is_larger_than_rows_by_centres_and_no_product_is_rounded(function):
+    rows, centres = (jax.ShapeDtypeStruct((count, 128), np.float32) for count in (1_000_000, 256))
+    with jax.enable_x64():
+        program = function.lower(rows, centres).as_text()
+    sizes = [math.prod(map(int, shape.split("x"))) for shape in re.findall(r"tensor<([\dx]+)x[a-z]", program)]
+    assert max(sizes) == 1_000_000 * 256
+    products = re.findall(r"dot_general.*", program)
+    assert products and all("HIGHEST" in product for product in products)

@@ -10,11 +10,14 @@ import numpy as np
 from amiss.kernels.nearest import Nearest
 from amiss.threads import in_parallel, pieces
 
-_PAIRS_PER_PIECE = 1 << 27
+_PAIRS_PER_PIECE = 1 << 26
 
 
 def _squared_distances(rows: jax.Array, centres: jax.Array) -> jax.Array:
-    return ((rows[:, None, :] - centres) ** 2).sum(axis=2)
+    """Needs `jax.enable_x64`: the three terms nearly cancel, so they get twice the digits that the rows have."""
+    rows, centres = rows.astype(jnp.float64), centres.astype(jnp.float64)
+    products = jnp.matmul(rows, centres.T, precision="highest")
+    return jnp.maximum((rows**2).sum(axis=1)[:, None] - 2 * products + (centres**2).sum(axis=1), 0)
 
 
 @jax.jit
@@ -44,12 +47,13 @@ def _on_device(rows: np.ndarray, origin: np.ndarray, clusters: int, device: Any)
         yield jax.device_put(narrow, device)
 
 
+@jax.enable_x64()
 def nearest_on(device: Any, rows: np.ndarray, centres: np.ndarray) -> Nearest:
     origin = np.median(centres, axis=0)
     narrow = (centres - origin).astype(np.float32)
     parts = [jax.device_get(_nearest_two(piece, narrow)) for piece in _on_device(rows, origin, len(centres), device)]
     labels, best, second = (np.concatenate(part) for part in zip(*parts, strict=True))
-    return Nearest(labels.astype(np.int32), best.astype(np.float64), second.astype(np.float64))
+    return Nearest(labels.astype(np.int32), best, second)
 
 
 class DeviceLloydStep:
@@ -59,6 +63,7 @@ class DeviceLloydStep:
         self._labels: dict[int, list[jax.Array]] = {}
         self._totals = np.zeros(len(starts))
 
+    @jax.enable_x64()
     def assign(self, centres: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sums, sizes = np.zeros(centres.shape), np.zeros(centres.shape[:2], np.int64)
         for slot, trial in enumerate(trials.tolist()):
