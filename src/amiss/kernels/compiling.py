@@ -34,7 +34,7 @@ class _QuickCache(FunctionCache):
         rtsys.initialize(context)
         try:
             return self._load_overload(signature, context)
-        except (AttributeError, OSError):  # a numba that has changed, or a cache in use
+        except OSError:  # another process is using the cache
             return super().load_overload(signature, context)
 
 
