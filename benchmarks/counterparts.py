@@ -27,6 +27,12 @@ def pyod(module, detector, rows, **parameters):
     return getattr(import_module(f"pyod.models.{module}"), detector)(**parameters).fit(rows).decision_scores_
 
 
+def forest(rows, n_jobs=-1):
+    from pyod.models.iforest import IForest
+
+    return IForest(n_jobs=n_jobs, random_state=0).fit(rows)
+
+
 def k_means(rows):
     """With the number of clusters that fits the simplified silhouette of a sample best, as amiss chooses it."""
     from sklearn.cluster import KMeans

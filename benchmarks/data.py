@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from benchmarks.size import scaled_rows, some
+
 DATA = Path(os.environ.get("AMISS_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
@@ -20,12 +22,12 @@ class Trial(NamedTuple):
 
 def adbench(*, reference: bool) -> Iterator[Trial]:
     """At most 10,000 rows a set. The reference is half of the normal rows."""
-    for path in sorted((DATA / "adbench").glob("*.npz")):
+    for path in some(sorted((DATA / "adbench").glob("*.npz"))):
         with np.load(path) as arrays:
             rows, labels = arrays["X"].astype(float), arrays["y"].ravel().astype(bool)
         rng = np.random.default_rng(0)
-        if len(rows) > 10_000:
-            kept = rng.permutation(len(rows))[:10_000]
+        if len(rows) > (most := scaled_rows(10_000)):
+            kept = rng.permutation(len(rows))[:most]
             rows, labels = rows[kept], labels[kept]
         if not reference:
             yield Trial(path.stem, None, rows, labels)
@@ -35,9 +37,14 @@ def adbench(*, reference: bool) -> Iterator[Trial]:
         yield Trial(path.stem, rows[normal[: len(normal) // 2]], rows[judged], labels[judged])
 
 
+def kdd99_table() -> pl.DataFrame:
+    table = pl.read_csv(DATA / "kdd99" / "kdd99.csv.gz")
+    return table.gather_every(len(table) // scaled_rows(len(table)))
+
+
 def kdd99(seed: int = 0) -> Trial:
     """The reference is 75% of the normal rows; the rest and all attacks are judged."""
-    table = pl.read_csv(DATA / "kdd99" / "kdd99.csv.gz")
+    table = kdd99_table()
     attack = (table["outcome"] != "normal.").to_numpy()
     normal = np.random.default_rng(seed).permutation(np.flatnonzero(~attack))
     fitted, held = np.split(normal, [3 * len(normal) // 4])
@@ -48,7 +55,7 @@ def kdd99(seed: int = 0) -> Trial:
 
 def skab() -> Iterator[Trial]:
     """The reference is the first 400 rows of each run."""
-    for path in sorted((DATA / "skab").glob("[ov]*/*.csv")):
+    for path in some(sorted((DATA / "skab").glob("[ov]*/*.csv"))):
         table = pl.read_csv(path, separator=";", try_parse_dates=True, infer_schema_length=None)
         signals = table.drop("anomaly", "changepoint")
         yield Trial(
@@ -59,15 +66,16 @@ def skab() -> Iterator[Trial]:
 def tep() -> Iterator[Trial]:
     """The normal run first, then the 21 faults, each from row 160."""
     reference = pl.read_parquet(DATA / "tep" / "d00.parquet")
-    for fault in range(22):
+    for fault in some(range(22), 2):
         rows = pl.read_parquet(DATA / "tep" / f"d{fault:02}_te.parquet")
         yield Trial(f"d{fault:02}", reference, rows, (np.arange(len(rows)) >= 160) & (fault > 0))
 
 
 def series(folder: str) -> Iterator[Trial]:
     """One of asd, smd, smap_msl, nab and daphnet."""
-    for path in sorted((DATA / "series" / folder).glob("*.parquet")):
+    for path in some(sorted((DATA / "series" / folder).glob("*.parquet"))):
         table = pl.read_parquet(path)
         training, signals = table["is_train"].cast(pl.Boolean), table.drop("is_train", "label")
         labels = table["label"].filter(~training).to_numpy() > 0
-        yield Trial(path.stem, signals.filter(training), signals.filter(~training), labels)
+        reference = signals.filter(training).tail(scaled_rows(training.sum()))
+        yield Trial(path.stem, reference, signals.filter(~training), labels)

@@ -7,14 +7,12 @@ from typing import Any
 
 @dataclass
 class Race:
-    """Each module of `benchmarks/speed` has `races(size)`, a generator of these.
-
-    `size` scales the input: 1 is the published size, and 0.01 only checks that the code runs.
-    """
+    """Each module of `benchmarks/speed` has `races()`, a generator of these."""
 
     name: str
     ours: Callable[[], Any]
     peers: dict[str, Callable[[], Any]]
+    """Each imports its library when called, so that the race can go on without one that is absent."""
     target: float | None = None
     """How many times as fast as the fastest peer amiss should be."""
     agree: Callable[[Any, Any], bool] | None = None
@@ -22,6 +20,6 @@ class Race:
     warm_up: bool = True
     """Run ours once before timing, so that loading compiled kernels is not counted."""
     warm_peers: bool = False
-    """The same for peers that import their library when first called."""
+    """The same for peers that import their library or fit when first called."""
     rows: int | None = None
     """To report rows a second."""

@@ -6,6 +6,7 @@ import numpy as np
 
 import amiss
 from benchmarks.data import series
+from benchmarks.size import scaled_rows
 
 
 def caught(flags, labels):
@@ -17,11 +18,12 @@ def caught(flags, labels):
 def measure(folder):
     rates, before, after = [], [], []
     for trial in series(folder):
-        model = amiss.fit(trial.reference, time="timestamp" if "timestamp" in trial.rows.columns else True)
-        fixed, adapted = (model.stream(adapt).push_many(trial.rows)["is_anomaly"].to_numpy() for adapt in (False, True))
-        rates.append([fixed[~trial.labels].mean(), adapted[~trial.labels].mean()])
-        before.append(caught(fixed, trial.labels))
-        after.append(caught(adapted, trial.labels))
+        rows, labels = (whole[: scaled_rows(len(whole))] for whole in (trial.rows, trial.labels))
+        model = amiss.fit(trial.reference, time="timestamp" if "timestamp" in rows.columns else True)
+        fixed, adapted = (model.stream(adapt).push_many(rows)["is_anomaly"].to_numpy() for adapt in (False, True))
+        rates.append([fixed[~labels].mean(), adapted[~labels].mean()])
+        before.append(caught(fixed, labels))
+        after.append(caught(adapted, labels))
     before, after = np.concatenate(before), np.concatenate(after)
     fixed, adapted = np.mean(rates, axis=0)
     return f"| {folder} | {fixed:.1%} | {adapted:.1%} | {(before & after).sum()} of {before.sum()} |"

@@ -8,6 +8,7 @@ import polars as pl
 
 import amiss
 from amiss.samples import correlation_break
+from benchmarks.size import some
 
 STEPS, BROKEN_STEPS, BROKEN = 4000, 400, 5
 
@@ -40,7 +41,7 @@ def outcome(make: Callable[..., pl.DataFrame], seed: int, start: int, reference:
 
 
 if __name__ == "__main__":
-    starts = np.linspace(100, STEPS - BROKEN_STEPS, 20).astype(int)
+    starts = some(np.linspace(100, STEPS - BROKEN_STEPS, 20).astype(int))
     for make in (correlation_break, three_groups):
         for reference in (True, False):
             named, inside, elsewhere = np.array([outcome(make, *trial, reference) for trial in enumerate(starts)]).T

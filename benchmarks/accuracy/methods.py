@@ -75,13 +75,13 @@ ROWS = {name: partial(ours, name) for name in TABLE_METHODS} | {
 
 
 def measure(row: str, with_reference: bool, seeds: int) -> dict[str, list[float]]:
-    """ROC-AUC and average precision of each set. A set on which a peer fails is left out of its mean."""
+    """ROC-AUC and average precision of each set. A set on which a peer fails, or is absent, is left out."""
     figures = {}
     for name, reference, rows, labels in adbench(reference=with_reference):
         try:
             runs = [ROWS[row](reference, rows, seed) for seed in range(seeds)]
             each = [(roc_auc_score(labels, scores), average_precision_score(labels, scores)) for scores in runs]
-        except ValueError:
+        except (ValueError, ImportError):
             if row not in _PEERS:
                 raise
         else:
@@ -93,6 +93,8 @@ def table(results: dict) -> str:
     most = max(len(sets) for row in results.values() for sets in row.values())
 
     def cell(sets):
+        if not sets:
+            return "–"
         means = " / ".join(f"{mean:.3f}".lstrip("0") for mean in np.mean(list(sets.values()), axis=0))
         return means if len(sets) == most else f"{means} ({len(sets)} sets)"
 

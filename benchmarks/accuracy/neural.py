@@ -8,12 +8,17 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import amiss
 from benchmarks import data
+from benchmarks.size import scaled, some
 from examples import gait as walking
 
 HORIZON = 10
 EPISODE_ROWS = 20 * walking.RATE
 BLEND_START = 10 * walking.RATE
 DAPHNET_LEAD_ROWS = 2 * 64
+
+
+def lstm(**parameters) -> amiss.LSTMAutoencoder:
+    return amiss.LSTMAutoencoder(epochs=scaled(amiss.LSTMAutoencoder().epochs), **parameters)
 
 
 def heaton_table(trial: data.Trial) -> list[np.ndarray]:
@@ -30,8 +35,10 @@ def heaton_table(trial: data.Trial) -> list[np.ndarray]:
 
 def heaton() -> None:
     groups = heaton_table(data.kdd99())
-    for seed in range(3):
-        method = amiss.Autoencoder((25, 3, 25), epochs=100, batch_size=32, patience=None, seed=seed).fit(groups[0])
+    for seed in some(range(3)):
+        method = amiss.Autoencoder((25, 3, 25), epochs=scaled(100), batch_size=32, patience=None, seed=seed).fit(
+            groups[0]
+        )
         training, normal, attacks = map(method.reconstruction_errors, groups)
         print(
             f"RMSE: training {training.mean() ** 0.5:.3f}, held-out normal {normal.mean() ** 0.5:.3f}, "
@@ -50,7 +57,7 @@ def kdd99() -> None:
 
 
 def _walks(group: str) -> list[np.ndarray]:
-    return [walking.read_walk(path) for path in sorted((data.DATA / "gait").glob(f"Ga{group}*"))]
+    return [walking.read_walk(path) for path in some(sorted((data.DATA / "gait").glob(f"Ga{group}*")), 2)]
 
 
 def _auc(normal, abnormal) -> float:
@@ -65,7 +72,7 @@ def _first(raised) -> float:
 def walker_figures(walk: np.ndarray) -> dict[str, float]:
     """Each episode follows 10 seconds of normal steps, and counts from its very first row."""
     learned, later = np.split(walk, [int(walking.LEARNED_SHARE * len(walk))])
-    model = amiss.fit(learned, method=amiss.LSTMAutoencoder(horizon=HORIZON))
+    model = amiss.fit(learned, method=lstm(horizon=HORIZON))
     normal = model.scan(later).rows
     figures = {"false alarms": normal["is_anomaly"].mean(), "false warnings": normal["warning"].mean()}
     for pattern in (walking.ball_strike, walking.shuffling):
@@ -89,7 +96,7 @@ def parkinson() -> None:
     """Learn from every other healthy walker; rank the rest and the patients by their median score."""
     healthy, patients = ([walk / walk.sum(axis=1).mean() for walk in _walks(group)] for group in ("Co", "Pt"))
     for half in (0, 1):
-        model = amiss.fit(healthy[half::2], method="lstm")
+        model = amiss.fit(healthy[half::2], method=lstm())
         scores = [
             [model.scan(walk).rows["score"].median() for walk in walks] for walks in (healthy[1 - half :: 2], patients)
         ]
@@ -100,14 +107,14 @@ def parkinson() -> None:
 
 def daphnet() -> None:
     for trial in data.series("daphnet"):
-        rows = amiss.scan(trial.rows, reference=trial.reference, method="lstm", time=True).rows
+        rows = amiss.scan(trial.rows, reference=trial.reference, method=lstm(), time=True).rows
         print(f"{trial.name}: ROC-AUC {roc_auc_score(trial.labels, rows['score']):.3f}")
 
 
 def freezes() -> None:
     """A freeze is warned of if a warning stands in the 2 seconds before it. Chance is that share for all calm rows."""
     for trial in data.series("daphnet"):
-        method = amiss.LSTMAutoencoder(horizon=HORIZON)
+        method = lstm(horizon=HORIZON)
         warnings = amiss.scan(trial.rows, reference=trial.reference, method=method, time=True).rows["warning"]
         warned = np.convolve(warnings.to_numpy(), np.ones(DAPHNET_LEAD_ROWS))[: len(warnings)] > 0
         before_onsets = np.flatnonzero(np.diff(trial.labels.astype(int)) > 0)
@@ -121,7 +128,7 @@ def freezes() -> None:
 def skab() -> None:
     trials = list(data.skab())
     flags = np.concatenate(
-        [amiss.scan(t.rows, reference=t.reference, method="lstm").rows["is_anomaly"] for t in trials]
+        [amiss.scan(t.rows, reference=t.reference, method=lstm()).rows["is_anomaly"] for t in trials]
     )
     labels = np.concatenate([trial.labels for trial in trials])
     print(f"F1 {f1_score(labels, flags):.3f} at {flags[~labels].mean():.1%} false alarms")

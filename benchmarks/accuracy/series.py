@@ -12,6 +12,7 @@ from sklearn.metrics import average_precision_score
 
 import amiss
 from benchmarks import data
+from benchmarks.size import some
 
 SETS = ("skab", "tep", "asd", "smd", "smap_msl", "nab", "daphnet")
 
@@ -28,8 +29,10 @@ def scans(name: str, method: str = "auto") -> Iterator[tuple[data.Trial, amiss.F
 def events(name: str, trial: data.Trial, found: amiss.Findings) -> Iterator[tuple[bool, bool]]:
     """For each labelled event: was a row of it flagged, and is its column of the largest mean share a cause?"""
     flags = found.rows["is_anomaly"].to_numpy()
-    for event in json.loads((data.DATA / "series" / name / f"{trial.name}.causes.json").read_text()):
-        rows = np.arange(event["start"], event["end"] + 1) - len(trial.reference)
+    folder = data.DATA / "series" / name
+    first_row = pl.read_parquet(folder / f"{trial.name}.parquet", columns=["is_train"])["is_train"].sum()
+    for event in some(json.loads((folder / f"{trial.name}.causes.json").read_text())):
+        rows = np.arange(event["start"], event["end"] + 1) - first_row
         shares = found.explain(rows).group_by("column").agg(pl.sum("share"))
         yield flags[rows].any(), shares.sort("share", "column")["column"][-1] in event["columns"]
 
@@ -66,13 +69,13 @@ def planted(method: str = "auto") -> dict[str, float]:
     cases |= {f"+6 for a row in 1 of {count}": (count, 0, 0, single, 6) for count in (1, 5, 20)}
     cases |= {"+6 on an on/off machine": (3, 0, on_and_off, lasting, 6), "for a row": (3, 0, on_and_off, single, 6)}
     cases |= {"+5 on a trend": (2, 0, 0.01 * row, lasting, 5)}
-    shares = dict.fromkeys(cases, 0.0)
-    for (name, (count, persistence, signal, rows, size)), seed in product(cases.items(), range(5)):
+    shares, seeds = dict.fromkeys(cases, 0.0), some(range(5))
+    for (name, (count, persistence, signal, rows, size)), seed in product(cases.items(), seeds):
         steps = np.random.default_rng(seed).normal(0, np.sqrt(1 - persistence**2), (3300, count))
         values = signal + lfilter([1], [1, -persistence], steps, axis=0)[300:]
         values[rows, 0] += size
         found = amiss.scan(values[2000:], reference=values[:2000], method=method, time=True)
-        shares[name] += found.rows["is_anomaly"].to_numpy()[rows - 2000].mean() / 5
+        shares[name] += found.rows["is_anomaly"].to_numpy()[rows - 2000].mean() / len(seeds)
     return shares
 
 

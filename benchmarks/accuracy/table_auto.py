@@ -9,6 +9,7 @@ from sklearn.metrics import average_precision_score, matthews_corrcoef, roc_auc_
 import amiss
 from benchmarks import data
 from benchmarks.clean_tables import KINDS, clean_table
+from benchmarks.size import some
 
 SEEDS = range(3)
 SHAPES = ((100, 5), (1000, 2), (1000, 20), (5000, 8))
@@ -22,7 +23,7 @@ def adbench():
     print("| ADBench | ROC-AUC | Average precision | MCC of the flags | Normal rows flagged |\n|---|---|---|---|---|")
     for reference in (False, True):
         figures = []
-        for trial, seed in product(data.adbench(reference=reference), SEEDS):
+        for trial, seed in product(data.adbench(reference=reference), some(SEEDS)):
             found, labels = amiss.scan(trial.rows, reference=trial.reference, seed=seed), trial.labels
             ranking = [measure(labels, found.rows["score"]) for measure in (roc_auc_score, average_precision_score)]
             figures.append([*ranking, matthews_corrcoef(labels, flags(found)), flags(found)[~labels].mean()])
@@ -38,7 +39,7 @@ def normal():
 
 
 def kdd99():
-    for seed in SEEDS:
+    for seed in some(SEEDS):
         trial = data.kdd99(seed)
         flagged = flags(amiss.scan(trial.rows, reference=trial.reference, seed=seed))
         print(
@@ -49,7 +50,7 @@ def kdd99():
 def clean():
     print('| Clean table | Rows flagged | Most in one table | "Nothing unusual" |\n|---|---|---|---|')
     for kind in (*KINDS, "jointly heavy-tailed"):
-        scans = [amiss.scan(clean_table(kind, *shape, seed)) for shape, seed in product(SHAPES, range(5))]
+        scans = [amiss.scan(clean_table(kind, *shape, seed)) for shape, seed in some(product(SHAPES, range(5)))]
         shares = [flags(found).mean() for found in scans]
         quiet = sum(found.verdict == "nothing unusual" for found in scans)
         print(f"| {kind} | {np.mean(shares):.2%} | {max(shares):.2%} | {quiet} of {len(scans)} |")
@@ -61,7 +62,7 @@ def rates():
     for kind in ("gaussian", "heavy-tailed", "counts", "mixed", "orders"):
         cells = []
         for size in sizes:
-            tables = (clean_table(kind, size + 2000, 5, seed) for seed in range(30))
+            tables = (clean_table(kind, size + 2000, 5, seed) for seed in some(range(30)))
             cells.append(np.mean([flags(amiss.scan(table[size:], reference=table[:size])).mean() for table in tables]))
         print(f"| {kind} | " + " | ".join(f"{cell:.1%}" for cell in cells) + " |")
 
@@ -84,17 +85,17 @@ def limits():
     reference, negative = 100 * np.exp(gaussian(2000, 0)), with_first_column(100 * np.exp(gaussian(500, 1)), -5)
     print(f"−5 in a positive column: {flags(amiss.scan(negative, reference=reference)).mean():.0%} found")
     between = []
-    for seed in range(10):
+    for seed in some(range(10)):
         rows = gaussian(2000, seed)
         rows[1:, 0] += np.random.default_rng(seed).choice([-8, 8], 1999)
         between.append(flags(amiss.scan(rows))[0])
-    print(f"Between two clusters that one column parts, no reference: found in {sum(between)} of 10 tables")
+    print(f"Between two clusters that one column parts, no reference: found in {sum(between)} of {len(between)} tables")
 
 
 def wild():
     for sigmas in (6, 8, 10):
         alone = []
-        for columns, seed in product((2, 5, 20, 100), range(5)):
+        for columns, seed in some(product((2, 5, 20, 100), range(5))):
             rows = clean_table("gaussian", 1000, columns, seed)
             rows[7, 0] = sigmas
             alone.append(np.flatnonzero(flags(amiss.scan(rows))).tolist() == [7])

@@ -5,6 +5,7 @@ python -m benchmarks.speed [MODULE ...] [--only PATTERN] [--size SHARE]
 
 import argparse
 import json
+import os
 import pkgutil
 import re
 import subprocess
@@ -17,6 +18,8 @@ from importlib import import_module
 from pathlib import Path
 
 import psutil
+
+from benchmarks.size import scaled
 
 _SECONDS_TO_REPEAT = 1.0
 _MOST_REPEATS = 5
@@ -54,7 +57,7 @@ def timed(work):
         start = time.perf_counter()
         result = work()
         times = [time.perf_counter() - start]
-    while sum(times) < _SECONDS_TO_REPEAT and len(times) < _MOST_REPEATS:
+    while sum(times) < _SECONDS_TO_REPEAT and len(times) < scaled(_MOST_REPEATS):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -68,8 +71,12 @@ def run(race):
     row = {"name": race.name, "seconds": seconds, "mb": max(memory, first.megabytes), "rows": race.rows}
     peers = []
     for name, work in race.peers.items():
-        work() if race.warm_peers else None
-        theirs, their_seconds, their_memory = timed(work)
+        try:
+            work() if race.warm_peers else None
+            theirs, their_seconds, their_memory = timed(work)
+        except ImportError:
+            print(f"{name} is left out: a package that it needs is not installed.", file=sys.stderr)
+            continue
         agrees = race.agree is None or bool(race.agree(result, theirs))
         peers.append({"peer": name, "peer_seconds": their_seconds, "peer_mb": their_memory, "agrees": agrees})
     if peers:
@@ -97,12 +104,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("modules", nargs="*", default=every, help=", ".join(every))
     parser.add_argument("--only", default="", help="only races whose name has this pattern")
-    parser.add_argument("--size", type=float, default=1.0, help="scales every input")
+    parser.add_argument("--size", type=float, help="sets AMISS_SIZE, which scales every input")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
     asked = parser.parse_args()
+    if asked.size is not None:
+        os.environ["AMISS_SIZE"] = str(asked.size)
     if asked.worker:
         warnings.simplefilter("ignore")
-        for race in import_module(f"benchmarks.speed.{asked.modules[0]}").races(asked.size):
+        for race in import_module(f"benchmarks.speed.{asked.modules[0]}").races():
             if re.search(asked.only, race.name):
                 row = run(race)
                 print(line(row), file=sys.stderr)
@@ -111,7 +120,7 @@ def main():
     rows, status = [], 0
     for module in asked.modules:
         command = [sys.executable, "-m", "benchmarks.speed", module, "--worker", "--only", asked.only]
-        worker = subprocess.run([*command, "--size", str(asked.size)], stdout=subprocess.PIPE, text=True)
+        worker = subprocess.run(command, stdout=subprocess.PIPE, text=True)
         rows += [json.loads(text[7:]) for text in worker.stdout.splitlines() if text.startswith("result ")]
         status |= worker.returncode
     print("\n| Work | amiss, s | MB | Fastest peer | s | MB | amiss is as fast | Target |\n" + "|---" * 8 + "|")
@@ -120,4 +129,5 @@ def main():
     return status
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

@@ -10,6 +10,7 @@ from amiss.samples import normal_orders
 from benchmarks.data import DATA
 from benchmarks.processes import command, script
 from benchmarks.race import Race
+from benchmarks.size import scaled_rows, some
 
 
 def first_run(*arguments):
@@ -20,18 +21,18 @@ def first_run(*arguments):
     return run
 
 
-def races(size):
+def races():
     yield Race("`amiss --help`", command("--help"), {})
     with TemporaryDirectory() as name:
         file, out, model = (Path(name, own) for own in ("rows.csv", "out.csv", "model.amiss"))
         if (packed := DATA / "kdd99" / "kdd99.csv.gz").exists():
             lines = gzip.decompress(packed.read_bytes()).splitlines(keepends=True)
-            for count in (max(1000, int((len(lines) - 1) * size)), 1000):
+            for count in some((1000, scaled_rows(len(lines) - 1))):
                 file.write_bytes(b"".join(lines[: count + 1]))
                 peer = {"pandas and PyOD IForest": script("auto", file, out, "outcome")}
                 yield Race(f"`amiss scan --out`, KDD-99, {count:,} rows", command("scan", file, "--out", out), peer, 2)
             del lines
-        for count in (1000, max(1000, int(1e5 * size)), max(1000, int(1e6 * size))):
+        for count in some((1000, scaled_rows(1e5), scaled_rows(1e6))):
             normal_orders(count).write_csv(file)
             for words, options in [
                 ("inspect", []),

@@ -15,10 +15,11 @@ import amiss
 from amiss.methods.choosing import new_method
 from amiss.samples import normal_orders
 from benchmarks.counterparts import COUNTERPARTS
-from benchmarks.data import DATA
+from benchmarks.data import DATA, kdd99_table
 from benchmarks.pandas_and_pyod import as_numbers
 from benchmarks.processes import command, script
 from benchmarks.race import Race
+from benchmarks.size import scaled_rows, some
 
 SERIES = ("series auto", "var", "graph", "lstm")
 
@@ -30,11 +31,10 @@ def numbers(rows, columns):
     return rng.gamma(3, size=(rows, columns)) + shared + rng.normal(size=(4, columns))[rng.integers(4, size=rows)]
 
 
-def tables(size):
+def tables():
     """Each with its kind."""
-    packed = DATA / "kdd99" / "kdd99.csv.gz"
-    real = pl.read_csv(packed, infer_schema_length=None).drop("outcome") if packed.exists() else None
-    for rows, wide in [(1000, 200), (max(1000, int(1e5 * size)), 200), (max(1000, int(1e6 * size)), 40)]:
+    real = kdd99_table().drop("outcome") if (DATA / "kdd99").exists() else None
+    for rows, wide in some([(scaled_rows(1000), 200), (scaled_rows(1e5), 200), (scaled_rows(1e6), 40)]):
         yield "narrow", numbers(rows, 5)
         yield "wide", numbers(rows, wide)
         yield "mixed", normal_orders(rows, np.random.default_rng().integers(1, 9)).drop("order_id").to_pandas()
@@ -62,18 +62,20 @@ def ways_in(method, table, rows, file):
     }
 
 
-def races(size):
+def races():
     with TemporaryDirectory() as folder:
         file = Path(folder, "rows.csv")
-        for turn, (kind, table) in enumerate(tables(size)):
+        for turn, (kind, table) in enumerate(tables()):
             pl.DataFrame(table).write_csv(file, float_precision=4)
-            scaled = as_numbers(table, "any")
-            for place, (method, counterpart) in enumerate(COUNTERPARTS.items()):
-                ways, has_peer = ways_in(method, table, scaled, file), counterpart.can_take(*scaled.shape)
+            rows = as_numbers(table, "any")
+            is_first = turn == 0
+            for place, (method, counterpart) in enumerate(
+                COUNTERPARTS.items() if is_first else some(COUNTERPARTS.items())
+            ):
+                ways, has_peer = ways_in(method, table, rows, file), counterpart.can_take(*rows.shape)
                 chosen = list(ways)[:3] if method == "auto" else [list(ways)[(turn + place) % 3]]
                 for way in ["alone"] * has_peer + chosen:
                     ours, theirs = ways[way]
-                    is_first = turn == 0
                     yield Race(
                         f"{method}, {way}, {kind} {len(table):,} × {table.shape[1]}",
                         ours,

@@ -5,6 +5,7 @@ from sklearn.cluster import KMeans
 
 import amiss
 from benchmarks.race import Race
+from benchmarks.size import scaled_rows
 
 
 def blobs(rows, columns, k, separation):
@@ -20,16 +21,20 @@ def by_faiss(rows, start, steps):
     return means.obj[-1]
 
 
-def to_convergence(name, rows, k):
-    from sklearnex.cluster import KMeans as IntelKMeans
+def by_intel(rows, start):
+    from sklearnex.cluster import KMeans
 
+    return KMeans(len(start), init=start, n_init=1).fit(rows).inertia_
+
+
+def to_convergence(name, rows, k):
     # faiss has only single precision, so everyone gets it. It has no test of convergence, so it is told when to stop.
     rows = rows.astype(np.float32)
     start = rows[:k].copy()
     steps = amiss.KMeans(k, init=start).fit(rows).n_iter_
     peers = {
         "scikit-learn": lambda: KMeans(k, init=start, n_init=1).fit(rows).inertia_,
-        "scikit-learn-intelex": lambda: IntelKMeans(k, init=start, n_init=1).fit(rows).inertia_,
+        "scikit-learn-intelex": lambda: by_intel(rows, start),
         "faiss": lambda: by_faiss(rows, start, steps),
     }
     return Race(
@@ -38,15 +43,16 @@ def to_convergence(name, rows, k):
         peers,
         3 if rows.shape[1] <= 40 else 2,
         lambda ours, theirs: abs(theirs / ours - 1) < 0.01,
+        warm_peers=True,
     )
 
 
-def races(size):
-    count = max(1000, int(1e6 * size))
+def races():
+    count = scaled_rows(1e6)
     for columns, k in [(8, 8), (20, 8), (40, 16)]:
         yield to_convergence("overlapping clusters", blobs(count, columns, k, 1), k)
     yield to_convergence("no clusters", blobs(count, 20, 8, 0), 8)
-    yield to_convergence("overlapping clusters", blobs(count // 4, 128, 64, 0.5), 64)
+    yield to_convergence("overlapping clusters", blobs(scaled_rows(250_000), 128, 64, 0.5), 64)
     for columns in (8, 40):
         rows = blobs(count, columns, 8, 1)
         yield Race(

@@ -1,7 +1,6 @@
 """Methods alone on 20 columns, beside PyOD's defaults, and at sizes that their slowest counterparts can still take."""
 
 from functools import partial
-from importlib import import_module
 
 import numpy as np
 from sklearn.cluster import DBSCAN
@@ -9,22 +8,22 @@ from sklearn.cluster import DBSCAN
 import amiss
 from benchmarks.counterparts import COUNTERPARTS, pyod
 from benchmarks.race import Race
+from benchmarks.size import scaled_rows
 
 
 def clustered(rows, columns=20):
     """Four overlapping clusters."""
-    rng, count = np.random.default_rng(0), max(300, int(rows))
+    rng, count = np.random.default_rng(0), scaled_rows(rows)
     return rng.normal(size=(count, columns)) + 1.5 * rng.normal(size=(4, columns))[rng.integers(4, size=count)]
 
 
 def race(name, method, rows, peer, theirs):
     title = f"{name}: {len(rows):,} × {rows.shape[1]}"
-    return Race(title, lambda: method.fit(rows).anomaly_score(rows), {peer: partial(theirs, rows)}, 2)
+    return Race(title, lambda: method.fit(rows).anomaly_score(rows), {peer: partial(theirs, rows)}, 2, warm_peers=True)
 
 
-def races(size):
-    import_module("pyod.models.base")  # so that no peer is timed importing
-    large, small = clustered(1e6 * size), clustered(2e4 * size)
+def races():
+    large, small = clustered(1e6), clustered(2e4)
     for name, method, detector, seeded in [
         ("pca", amiss.PCA(), "PCA", {}),
         ("cblof", amiss.CBLOF(), "CBLOF", {"random_state": 0}),
@@ -37,10 +36,9 @@ def races(size):
         ("regression", amiss.QuadraticRegression()),
         ("autoencoder", amiss.Autoencoder()),
     ]:
-        COUNTERPARTS[name].scores(small[:300])
         yield race(name, method, small, *COUNTERPARTS[name][:2])
 
-    rows = clustered(5e4 * size, 9)
+    rows = clustered(5e4, 9)
     yield Race(
         f"dbscan, labels at a given eps: {len(rows):,} × 9",
         lambda: amiss.DBSCAN(eps=2.0).fit(rows).labels_,
@@ -48,6 +46,6 @@ def races(size):
         2,
         lambda ours, theirs: np.array_equal(ours == -1, theirs == -1),
     )
-    dense = clustered(18e4 * size, 9)
+    dense = clustered(18e4, 9)
     title = f"dbscan: {len(dense):,} × 9, most of a cluster within eps"
     yield Race(title, lambda: amiss.DBSCAN(eps=5.0).fit(dense).anomaly_score(dense), {}, rows=len(dense))

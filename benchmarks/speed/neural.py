@@ -2,21 +2,24 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import jax
 import numpy as np
-import torch
 
 import amiss
 from amiss.neural.devices import jax_device
 from amiss.neural.recurrent import GAIN_SPREAD
 from benchmarks.race import Race
+from benchmarks.size import scaled, scaled_rows, some
 
 os.environ.setdefault("KERAS_BACKEND", "jax")
 
 LAYERS = (25, 3, 25)
 WINDOW, HIDDEN = 20, 32
+# For each device: its words in a race's name, PyTorch's name for it, and the targets of the two networks.
+DEVICES = {"cpu": ("", "cpu", 5, 2), "gpu": (" on a GPU", "cuda", 10, 3)}
 
 
 def ours(method, rows: np.ndarray) -> float:
@@ -34,6 +37,8 @@ def keras_dense(rows: np.ndarray, epochs: int, batch_size: int) -> float:
 
 
 def torch_training(modules, loss_of, examples: int, epochs: int, batch_size: int, rate: float, device: str) -> float:
+    import torch
+
     optimizer = torch.optim.Adam(modules.to(device).parameters(), rate, fused=True)
     for _ in range(epochs):
         total = torch.zeros((), device=device)
@@ -46,7 +51,9 @@ def torch_training(modules, loss_of, examples: int, epochs: int, batch_size: int
     return total.item() / examples
 
 
-def torch_dense(rows: np.ndarray, epochs: int, batch_size: int, device: str = "cpu") -> float:
+def torch_dense(rows: np.ndarray, epochs: int, batch_size: int, device: str) -> float:
+    import torch
+
     values, sizes = torch.from_numpy(rows).to(device), (rows.shape[1], *LAYERS)
     hidden = [part for k in range(len(LAYERS)) for part in (torch.nn.Linear(*sizes[k : k + 2]), torch.nn.ReLU())]
     model = torch.nn.Sequential(*hidden, torch.nn.Linear(sizes[-1], sizes[0]))
@@ -58,7 +65,9 @@ def torch_dense(rows: np.ndarray, epochs: int, batch_size: int, device: str = "c
     return torch_training(model, loss_of, len(rows), epochs, batch_size, 0.001, device)
 
 
-def torch_lstm(rows: np.ndarray, epochs: int, batch_size: int, device: str = "cpu") -> float:
+def torch_lstm(rows: np.ndarray, epochs: int, batch_size: int, device: str) -> float:
+    import torch
+
     values, steps = torch.from_numpy(rows).to(device), torch.arange(WINDOW, device=device)[:, None]
     encoder, decoder = torch.nn.LSTM(rows.shape[1], HIDDEN), torch.nn.LSTM(HIDDEN, HIDDEN)
     output = torch.nn.Linear(HIDDEN, rows.shape[1])
@@ -77,12 +86,14 @@ def learns_as_well(our_loss: float, their_loss: float) -> bool:
     return our_loss <= 1.25 * their_loss
 
 
-def races(size: float) -> Iterator[Race]:
+def races() -> Iterator[Race]:
     """The table is as wide as KDD-99's, and the series as a recording of a walk."""
-    rng, scale = np.random.default_rng(0), size**0.5
-    table = np.tanh(rng.normal(size=(int(50_000 * scale), 3)) @ rng.normal(size=(3, 120)))
+    with suppress(ImportError):
+        import torch  # noqa: F401
+    rng = np.random.default_rng(0)
+    table = np.tanh(rng.normal(size=(scaled_rows(50_000), 3)) @ rng.normal(size=(3, 120)))
     table = (table + 0.2 * rng.normal(size=table.shape)).astype(np.float32)
-    phases = 0.11 * np.arange(int(20_000 * scale))[:, None] * rng.integers(1, 4, 12) + rng.random(12) * 6
+    phases = 0.11 * np.arange(scaled_rows(20_000))[:, None] * rng.integers(1, 4, 12) + rng.random(12) * 6
     series = (1.4 * np.sin(phases) + 0.2 * rng.normal(size=phases.shape)).astype(np.float32)
 
     def race(name, method, rows, peers, target) -> Race:
@@ -96,13 +107,13 @@ def races(size: float) -> Iterator[Race]:
             warm_up=False,
         )
 
-    dense = partial(amiss.Autoencoder, LAYERS, max(1, int(50 * size)), 32, None)
-    lstm = partial(amiss.LSTMAutoencoder, WINDOW, HIDDEN, max(1, int(10 * size)), patience=None)
-    yield race("Dense autoencoder", dense(device="cpu"), table, {"Keras": keras_dense, "PyTorch": torch_dense}, 5)
-    for batch_size in (32, 128):
-        yield race("LSTM autoencoder", lstm(batch_size, device="cpu"), series, {"PyTorch": torch_lstm}, 2)
-    if torch.cuda.is_available() and jax_device("auto").platform == "gpu":
-        peer = {"PyTorch": partial(torch_dense, device="cuda")}
-        yield race("Dense autoencoder on a GPU", dense(device="gpu"), table, peer, 10)
-        peer = {"PyTorch": partial(torch_lstm, device="cuda")}
-        yield race("LSTM autoencoder on a GPU", lstm(128, device="gpu"), series, peer, 3)
+    dense = partial(amiss.Autoencoder, LAYERS, scaled(50), 32, None)
+    lstm = partial(amiss.LSTMAutoencoder, WINDOW, HIDDEN, scaled(10), patience=None)
+    for device in sorted({"cpu", jax_device("auto").platform}):
+        where, torch_device, dense_target, lstm_target = DEVICES[device]
+        peers = {"Keras": keras_dense} if device == "cpu" else {}
+        peers["PyTorch"] = partial(torch_dense, device=torch_device)
+        yield race(f"Dense autoencoder{where}", dense(device=device), table, peers, dense_target)
+        peers = {"PyTorch": partial(torch_lstm, device=torch_device)}
+        for batch_size in some((32, 128)):
+            yield race(f"LSTM autoencoder{where}", lstm(batch_size, device=device), series, peers, lstm_target)

@@ -15,6 +15,7 @@ from amiss.reading.lines import LineParser
 from amiss.reading.table import ReadOptions
 from amiss.settings import Settings
 from benchmarks.race import Race
+from benchmarks.size import scaled_rows
 
 
 def log(rows):
@@ -30,8 +31,8 @@ def same_numbers(ours, theirs):
     return ours.drop("time").equals(theirs.drop("time")) and ours["time"].is_sorted() and not ours["time"].has_nulls()
 
 
-def races(size):
-    table = log(int(1_000_000 * size))
+def races():
+    table = log(scaled_rows(1e6))
     grouped = pl.col(pl.Float64).cast(pl.String).str.replace(".", ",", literal=True)
     grouped = grouped.str.replace(r"^(\d+)(\d{3},)", "${1}.${2}")
     european = {"separator": ";", "datetime_format": "%d.%m.%Y %T", "line_terminator": "\r\n"}

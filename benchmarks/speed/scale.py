@@ -9,11 +9,12 @@ import polars as pl
 import amiss
 from benchmarks.processes import command
 from benchmarks.race import Race
+from benchmarks.size import scaled, scaled_rows, some
 
 PIECE = 500_000
 
 
-def piece(number, columns, rows=PIECE):
+def piece(number, columns, rows):
     rng = np.random.default_rng(number)
     numbers = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, columns - 1))
     return pl.DataFrame(numbers.astype(np.float32)).with_columns(
@@ -21,21 +22,21 @@ def piece(number, columns, rows=PIECE):
     )
 
 
-def write_csv(path, gigabytes):
-    rows = 0
+def write_csv(path, size):
+    rows, step = 0, scaled_rows(PIECE // 10)
     with path.open("wb") as file:
-        while file.tell() < gigabytes * 1e9:
-            piece(rows, 20, PIECE // 10).write_csv(file, include_header=not rows)
-            rows += PIECE // 10
+        while file.tell() < size:
+            piece(rows, 20, step).write_csv(file, include_header=not rows)
+            rows += step
     return rows
 
 
-def races(size):
+def races():
     with TemporaryDirectory() as name:
         out = Path(name, "out.parquet")
-        for pieces in (max(1, int(20 * size)), max(1, int(200 * size))):
-            file, rows = Path(name, "rows.parquet"), pieces * PIECE
-            pl.concat([piece(number % 4, 8).lazy() for number in range(4)] * -(-pieces // 4)).head(rows).sink_parquet(
+        for pieces in some((20, 200)):
+            file, rows = Path(name, "rows.parquet"), pieces * scaled_rows(PIECE)
+            pl.concat([piece(number, 8, rows // pieces).lazy() for number in range(4)] * (pieces // 4)).sink_parquet(
                 file, compression="lz4"
             )
             yield Race(
@@ -46,16 +47,16 @@ def races(size):
                 warm_up=False,
             )
             file.unlink()
-        for gigabytes in (0.5 * size, 5 * size):
-            rows = write_csv(file := Path(name, "rows.csv"), gigabytes)
+        for size in some((scaled(5e8), scaled(5e9))):
+            rows = write_csv(file := Path(name, "rows.csv"), size)
             yield Race(
-                f"`amiss scan --out`, CSV of {gigabytes:g} GB",
+                f"`amiss scan --out`, CSV of {size / 1e9:g} GB",
                 command("scan", file, "--out", out),
                 {},
                 rows=rows,
                 warm_up=False,
             )
-    for groups in (max(2, int(100 * size)), max(2, int(1000 * size))):
+    for groups in some((scaled(100, 2), scaled(1000, 2))):
         table = piece(0, 8, 300 * groups).with_columns(site=pl.int_range(pl.len()) % groups)
         yield Race(
             f"fit and scan, {groups:,} groups of 300 rows",
