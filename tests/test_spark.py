@@ -1,8 +1,11 @@
-"""On a real local cluster: two executors, each in its own process, on loopback."""
+"""On a real local cluster: two executors, each in its own process, and a Spark Connect server, on loopback."""
 
+import doctest
 import os
 import signal
+import socket
 import sys
+from datetime import datetime
 from importlib import import_module
 from pathlib import Path
 
@@ -14,12 +17,19 @@ from numpy.testing import assert_allclose
 import amiss
 from amiss.samples import faulty_orders, normal_orders
 from tests.scoring.test_series import changed, machines, series
+from tests.test_benchmarks import assert_races_run
 
 pytestmark = pytest.mark.xdist_group("spark")
 
 
 @pytest.fixture(scope="module")
-def spark(program, tmp_path_factory):
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def spark(program, port, tmp_path_factory):
     program("java")
     import pyspark
 
@@ -33,12 +43,34 @@ def spark(program, tmp_path_factory):
         settings = {
             "spark.ui.enabled": "false",
             "spark.sql.shuffle.partitions": "4",
-            "spark.sql.session.timeZone": "UTC",
+            "spark.sql.session.timeZone": "Europe/Berlin",
+            "spark.sql.execution.arrow.maxRecordsPerBatch": "700",
+            "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+            "spark.connect.grpc.binding.address": "127.0.0.1",
+            "spark.connect.grpc.binding.port": str(port),
             "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
         }
         session = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
         yield session
         session.stop()
+
+
+@pytest.fixture(scope="module")
+def connected(spark, port):
+    from pyspark.sql.connect.session import SparkSession
+
+    with pytest.MonkeyPatch.context() as patch:
+        # Connecting sets this for the whole process, and would turn the classic session's functions into Connect's.
+        patch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")
+        session = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()
+    yield session
+    session.stop()
+
+
+@pytest.fixture
+def connect(connected, monkeypatch):
+    monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")
+    return connected
 
 
 def shuffled(spark, table):
@@ -52,25 +84,81 @@ def assert_same(scanned, expected, rtol=1e-6):
     assert rows["reason"].is_not_null().equals(rows["is_anomaly"])
 
 
-def test_a_table_is_fitted_on_a_sample_with_every_category_and_scanned_as_locally(spark, monkeypatch):
+def assert_unchanged(scanned, given):
+    width = len(given.columns)
+    assert scanned.schema.fields[:width] == given.schema.fields
+    assert scanned.toArrow().select(range(width)).sort_by("n").equals(given.toArrow().sort_by("n"))
+
+
+def awkward(table):
+    """With names that Spark would misread or amiss tidies, and with the time and the group inside structs."""
+    inner = pl.struct(pl.col(name).alias(f"{name}.1") for name in ("b", "at", "machine", "region") if name in table)
+    names = {"a": "flow.rate", "c": "`c`", "d": " two  words", "e": "F", "amount": "net.amount"}
+    table = table.with_columns(log=pl.struct(inner.alias("tags")), history=pl.Series([[datetime(2026, 1, 1)]]).first())
+    return table.drop("b", "at", "machine", "region", strict=False).rename(names, strict=False)
+
+
+def around(table, change, zone):
+    """The times are moved so that `change` comes five hours in."""
+    moved = pl.col("at") - pl.col("at").min() + change - pl.duration(minutes=300)
+    return table.with_columns(moved.dt.replace_time_zone(zone))
+
+
+def test_a_table_is_fitted_on_a_sample_with_every_category_and_scanned_as_locally(connect, monkeypatch):
     monkeypatch.setattr(amiss.spark.fitting, "sample_size", lambda columns: 1000)
-    normal = normal_orders(20_000)
+    normal = normal_orders(5000)
     normal[77, "region"] = "island"
-    model = amiss.spark.fit(shuffled(spark, normal), ignore=["n"])
+    model = amiss.spark.fit(shuffled(connect, awkward(normal)), ignore=["n"])
     assert model.summary()["method"]["fitted_rows"] < 1200
-    assert "island" in next(column for column in model.schema.features if column.name == "region").levels
-    assert_same(amiss.spark.scan(shuffled(spark, faulty_orders()), model), model.scan(faulty_orders()))
+    assert "island" in next(column for column in model.schema.features if "region" in column.name).levels
+    today = awkward(faulty_orders())
+    assert_same(amiss.spark.scan(shuffled(connect, today), model), model.scan(today))
 
 
-def test_machines_are_fitted_and_scanned_apart_in_time_order(spark):
-    normal, today = machines(0, "PQR"), machines(5, "PQRS")
-    model = amiss.spark.fit(shuffled(spark, normal), by="machine", ignore=["n"])
-    assert_same(amiss.spark.scan(shuffled(spark, today), model), amiss.fit(normal, by="machine").scan(today))
+@pytest.mark.parametrize(("session", "zone"), [("spark", "Europe/Berlin"), ("connect", "GMT+05:30")])
+def test_machines_are_fitted_and_scanned_apart_in_time_order(session, zone, request):
+    spark = request.getfixturevalue(session)
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    autumn = datetime(2026, 10, 25, 1)
+    normal, today = (awkward(around(table, autumn, "UTC")) for table in (machines(0, "PQ"), machines(5, "PQS")))
+    keywords = {"by": "log.tags.machine.1", "time": "Log.Tags.At.1"}
+    model = amiss.spark.fit(shuffled(spark, normal), **keywords, ignore=["n"])
+    given = shuffled(spark, today).withMetadata("n", {"comment": "the row"})
+    scanned = amiss.spark.scan(given, model).cache()
+    assert_same(scanned, amiss.fit(normal, **keywords).scan(today))
+    assert_unchanged(scanned, given)
 
 
-def test_one_long_series_is_split_by_time(spark):
-    model, today = amiss.fit(series(2000)), changed(series(20_000, 1), "c", slice(9950, 10_050), 8)
-    assert_same(amiss.spark.scan(shuffled(spark, today), model, splits=4), model.scan(today), rtol=1e-3)
+def test_one_long_series_is_split_by_time(connect):
+    connect.conf.set("spark.sql.session.timeZone", "Etc/UTC")
+    spring = datetime(2026, 3, 29, 1)
+    model = amiss.fit(around(series(2000), spring, "UTC"))
+    today = around(changed(series(20_000, 1), "c", slice(9950, 10_050), 8), spring, "UTC")
+    assert_same(amiss.spark.scan(shuffled(connect, today), model, splits=4), model.scan(today), rtol=1e-3)
+
+
+def test_times_without_a_zone_keep_their_order_in_the_hour_that_the_sessions_clock_skips(spark):
+    spark.conf.set("spark.sql.session.timeZone", "Europe/Berlin")
+    normal, today = (around(series(1000, seed), datetime(2026, 3, 29, 2), None) for seed in (0, 1))
+
+    def without_zone(table):
+        written = shuffled(spark, table.with_columns(pl.col("at").cast(pl.String)))
+        return written.withColumn("at", written["at"].cast("timestamp_ntz"))
+
+    model = amiss.spark.fit(without_zone(normal), ignore=["n"])
+    assert_same(amiss.spark.scan(without_zone(today), model), amiss.fit(normal).scan(today))
+
+
+@pytest.mark.parametrize("name", ["fit", "scan"])
+def test_the_examples_in_the_docstrings_run(spark, name):
+    (example,) = doctest.DocTestFinder().find(getattr(amiss.spark, name), globs={"spark": spark})
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed
+
+
+def test_the_benchmark_runs(spark, monkeypatch):
+    monkeypatch.setenv("AMISS_SIZE", "0")
+    assert_races_run("benchmarks.speed.spark")
 
 
 def test_mistakes_are_reported_on_the_driver(spark):

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import DateType, TimestampNTZType, TimestampType
 
 from amiss.columns.levels import MOST_LEVELS_REMEMBERED
+from amiss.columns.recording import Recording
 from amiss.columns.roles import survey
 from amiss.columns.schema import Schema
 from amiss.errors import AmissError
@@ -17,11 +17,12 @@ from amiss.fitting import Training, wants_series
 from amiss.large.sampling import STRETCHES, sample_size, schema_of_sample
 from amiss.methods.contract import Method
 from amiss.model import Model
-from amiss.reading import read_table
-from amiss.reading.table import ReadOptions
+from amiss.reading.names import folded
+from amiss.reading.table import Learned
 from amiss.scoring.scorer import Scorer
 from amiss.settings import Settings
-from amiss.spark.tasks import in_time_order, named, task_cores, time_order
+from amiss.spark.columns import TIME_TYPES, Field, Paths, by_position, fields_of, table_of, time_order
+from amiss.spark.tasks import task_cores
 
 _FIRST_ROWS = 20_000
 
@@ -29,33 +30,63 @@ _FIRST_ROWS = 20_000
 def fit(
     df: DataFrame, *, method: str | Method = "auto", parameters: Mapping[str, Any] | None = None, **keywords: Any
 ) -> Model:
-    """An ordinary `Model`, with the keywords of `amiss.fit`.
+    """Learn what is normal from a Spark DataFrame that is known to be normal.
 
-    It is fitted on a sample drawn across the cluster; with `by`, each group is fitted on an executor.
+    The model is fitted on a sample drawn across the cluster; with `by`, each group is fitted on an executor.
+
+    Parameters
+    ----------
+    df
+        The rows. The field `b` of a struct `a` is the column `a.b`.
+    method
+        The name of a method, or an instance of one.
+    parameters
+        The method's own parameters, by name.
+    **keywords
+        Those of `amiss.fit`, such as `time`, `by`, `ignore` and `false_alarm_rate`, but none for reading files.
+
+    Returns
+    -------
+    An ordinary `Model`, which can be saved and used without Spark.
+
+    Examples
+    --------
+    >>> import amiss.spark
+    >>> from amiss.samples import normal_orders
+    >>> model = amiss.spark.fit(spark.createDataFrame(normal_orders().to_arrow()), false_alarm_rate=0.001)
+    >>> model.false_alarm_rate
+    0.001
     """
-    settings = Settings.from_keywords(keywords)
-    first = read_table(_first_rows(df, settings).toArrow(), ReadOptions())
+    settings, nested = Settings.from_keywords(keywords), fields_of(df, Learned())
+    df = by_position(by_position(df).select(*(field.column for field in nested.values())))
+    fields = dict(zip(nested, fields_of(df, Learned()).values(), strict=True))
+    paths = {name: field.path for name, field in fields.items()}
+    first = table_of(_first_rows(df, fields, settings).toArrow(), paths, Learned())
     early = survey(first, settings, needs_series=wants_series(method, settings))
     count = df.count()
-    sample = _sample(df, count, early, settings.seed)
-    schema = schema_of_sample(read_table(sample, ReadOptions()), early, settings)
-    training = Training.of(in_time_order(sample, schema)[1], schema, settings, method, parameters)
-    training.population = {"": count} if schema.by is None else {}
-    return training.model(known_normal=True) if schema.by is None else _fit_each_group(df, training)
+    sample = _sample(df, fields, count, early, settings.seed)
+    schema = schema_of_sample(table_of(sample, paths, Learned()), early, settings)
+    training = Training.of(_in_time_order(sample, paths, schema), schema, settings, method, parameters)
+    if schema.by is not None:
+        return _fit_each_group(df, fields[schema.by].column, paths, training)
+    training.population = {"": count}
+    return training.model(known_normal=True)
 
 
-def _first_rows(df: DataFrame, settings: Settings) -> DataFrame:
+def _first_rows(df: DataFrame, fields: dict[str, Field], settings: Settings) -> DataFrame:
     """In time order if there is a time, for only then can a series be recognised."""
-    times = [f.name for f in df.schema if isinstance(f.dataType, TimestampType | TimestampNTZType | DateType)]
-    times = [str(settings.time)] if settings.time in df.columns else times[:1] * (settings.time is not False)
-    order = [settings.by] * (settings.by in df.columns) + times
-    return (df.orderBy(*(named(str(name)) for name in order)) if times else df).limit(_FIRST_ROWS)
+    by, time = (
+        [field.column for name, field in fields.items() if folded(name) == asked]
+        for asked in (settings.by and folded(settings.by), isinstance(settings.time, str) and folded(settings.time))
+    )
+    time += [field.column for field in fields.values() if isinstance(field.type, TIME_TYPES)]
+    return (df.orderBy(*by, time[0]) if time and settings.time is not False else df).limit(_FIRST_ROWS)
 
 
-def _sample(df: DataFrame, count: int, schema: Schema, seed: int) -> pa.Table:
+def _sample(df: DataFrame, fields: dict[str, Field], count: int, schema: Schema, seed: int) -> pa.Table:
     """With a row for each category and each column's missing cells that the sample lacks."""
-    size = sample_size(len(df.columns))
-    order = time_order(df, schema) if schema.series else None
+    size = sample_size(len(fields))
+    order = time_order(fields, schema) if schema.series else None
     if count <= size:
         return df.toArrow()
     if order is None or schema.by is not None:
@@ -65,26 +96,34 @@ def _sample(df: DataFrame, count: int, schema: Schema, seed: int) -> pa.Table:
         stretches = STRETCHES * count // size
         chosen = np.random.default_rng(seed).choice(stretches, STRETCHES, replace=False).tolist()
         sample = df.filter(sql.floor((order - earliest) / (latest - earliest) * stretches).isin(chosen)).toArrow()
-    lacking = []
+    lacking, complete = [], []
     for column in schema.features:
-        cells, seen = named(column.name), sample[column.name]
+        (position,), cells, _ = fields[column.name]
         if column.levels is not None and len(column.levels) < MOST_LEVELS_REMEMBERED:
-            new = df.filter(~cells.isin(seen.unique().drop_null().to_pylist()))
-            lacking.append(new.dropDuplicates([column.name]).limit(MOST_LEVELS_REMEMBERED))
-    complete = [column.name for column in schema.features if not sample[column.name].null_count]
-    nulls = df.agg(*(sql.count_if(named(name).isNull()) for name in complete)).collect()[0] if complete else ()
-    lacking += [df.filter(named(name).isNull()).limit(2) for name, some in zip(complete, nulls, strict=True) if some]
+            new = df.filter(~cells.isin(sample[position].unique().drop_null().to_pylist()))
+            lacking.append(new.dropDuplicates([str(position)]).limit(MOST_LEVELS_REMEMBERED))
+        complete += [cells] * (not sample[position].null_count)
+    nulls = df.agg(*(sql.count_if(cells.isNull()) for cells in complete)).collect()[0] if complete else ()
+    lacking += [df.filter(cells.isNull()).limit(2) for cells, some in zip(complete, nulls, strict=True) if some]
     if not lacking:
         return sample
-    return pa.concat_tables([sample, reduce(DataFrame.union, lacking).toArrow()], promote_options="permissive")
+    return pa.concat_tables([sample, reduce(lambda a, b: a.union(b), lacking).toArrow()], promote_options="permissive")
 
 
-def _fit_each_group(df: DataFrame, training: Training) -> Model:
+def _in_time_order(rows: pa.Table, paths: Paths, schema: Schema) -> Recording:
+    """Spark keeps no order of rows, so a series is sorted here."""
+    recording = schema.recording(table_of(rows, paths, schema.learned_types))
+    if recording.times is None or (recording.times[1:] >= recording.times[:-1]).all():
+        return recording
+    return schema.recording(table_of(rows.take(recording.times.argsort(kind="stable")), paths, schema.learned_types))
+
+
+def _fit_each_group(df: DataFrame, by: Column, paths: Paths, training: Training) -> Model:
     schema, settings, method = training.schema, training.settings, training.method
 
     def fit_group(rows: pa.Table) -> pa.Table:
         with task_cores():
-            own = Training(in_time_order(rows, schema)[1], schema, settings, method)
+            own = Training(_in_time_order(rows, paths, schema), schema, settings, method)
             try:
                 fitted: Any = own.scorers(known_normal=True)
             except AmissError as error:
@@ -92,7 +131,7 @@ def _fit_each_group(df: DataFrame, training: Training) -> Model:
         return pa.table({"fitted": [pickle.dumps(fitted)]})
 
     scorers: dict[str, Scorer | None] = {}
-    for row in df.groupBy(named(str(schema.by))).applyInArrow(fit_group, "fitted binary").collect():
+    for row in df.groupBy(by).applyInArrow(fit_group, "fitted binary").collect():
         if isinstance(fitted := pickle.loads(row.fitted), AmissError):
             raise fitted
         scorers |= fitted
