@@ -56,8 +56,8 @@ def kdd99() -> None:
     )
 
 
-def _walks(group: str) -> list[np.ndarray]:
-    return [walking.read_walk(path) for path in some(sorted((data.DATA / "gait").glob(f"Ga{group}*")), 2)]
+def _walks(group: str, least: int = 1) -> list[np.ndarray]:
+    return [walking.read_walk(path) for path in some(sorted((data.DATA / "gait").glob(f"Ga{group}*")), least)]
 
 
 def _auc(normal, abnormal) -> float:
@@ -94,8 +94,8 @@ def gait() -> None:
 
 def parkinson() -> None:
     """Learn from every other healthy walker; rank the rest and the patients by their median score."""
-    healthy, patients = ([walk / walk.sum(axis=1).mean() for walk in _walks(group)] for group in ("Co", "Pt"))
-    for half in (0, 1):
+    healthy, patients = ([walk / walk.sum(axis=1).mean() for walk in _walks(group, 2)] for group in ("Co", "Pt"))
+    for half in some((0, 1)):
         model = amiss.fit(healthy[half::2], method=lstm())
         scores = [
             [model.scan(walk).rows["score"].median() for walk in walks] for walks in (healthy[1 - half :: 2], patients)
