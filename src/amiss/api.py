@@ -14,11 +14,10 @@ from amiss.explaining.reading import describe_reading, merged_reading
 from amiss.findings import Findings
 from amiss.fitting.training import FitOptions, Training
 from amiss.large.sampling import sample_table
-from amiss.large.source import blocks_of, is_large
 from amiss.methods.contract import Method
 from amiss.model import Model, load
 from amiss.reading import read_table
-from amiss.scoring.scan import Scan
+from amiss.reading.blocks import is_large, read_blocks
 from amiss.storage.archive import is_archive
 
 
@@ -126,7 +125,7 @@ def scan(
         training = Training.on(data, options, walking=True)
         stretches = training.walk_forward(walk_forward, sliding)
         latest = Model.of(training.fitted({stretch.group: stretch.scorer for stretch in stretches}, known_normal=True))
-        whole = Scan(training.recording, training.schema, stretches, latest.false_alarm_rate, known_normal=True)
+        whole = latest.scanner().scan(training.recording, stretches)
         return Findings(latest, [whole], reading | {"walk_forward": walk_forward, "sliding": sliding}, ())
     if sliding is not None:
         raise AmissError("--sliding belongs to a walk forward. Add --walk-forward, or leave it out.")
@@ -155,10 +154,10 @@ def inspect(data: Any, **keywords: Any) -> dict[str, Any]:
         table = read_table(data, reading)
         schema = survey(table, settings)
         return describe_reading(schema.recording(table), schema)
-    schema = sample_table(blocks_of(data, reading), settings, needs_series=False).schema
+    schema = sample_table(read_blocks(data, reading), settings, needs_series=False).schema
     described: dict[str, Any] = {}
     missing = Counter[str]()
-    for table in blocks_of(data, reading):
+    for table in read_blocks(data, reading):
         recording = schema.recording(table)
         counts = {cells.name: cells.null_count() for cells in table.frame()}
         for column, cells in zip(schema.features, recording.columns, strict=True):

@@ -1,28 +1,21 @@
 """A fitted model, and all that can be done with one."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from amiss import progress
 from amiss.choices import ACCEPT_AFTER
 from amiss.drift import Drift, measure_drift
 from amiss.errors import AmissError
 from amiss.explaining.learned import describe_method
 from amiss.explaining.reading import describe_columns
 from amiss.findings import Findings
-from amiss.large.scanning import ScannedBlocks
-from amiss.large.source import is_large
 from amiss.methods.contract import Method
-from amiss.reading import read_table
 from amiss.report.repeating import model_commands
 from amiss.report.text.model import model_text
 from amiss.saveable import saved
 from amiss.scoring.fitted import Fitted
-from amiss.scoring.scan import Scan
 from amiss.storage import archive
 from amiss.storage.outputs import input_files
 from amiss.streaming.stream import Stream
@@ -68,7 +61,7 @@ class Model(Fitted):
         >>> fit(samples.normal_orders()).scan(samples.faulty_orders()).verdict
         'unusual'
         """
-        return Findings(self, self._scans(data, reading, false_alarm_rate), reading, input_files(data))
+        return Findings(self, self.scans(data, reading, false_alarm_rate), reading, input_files(data))
 
     def drift(self, data: Any, **reading: Any) -> Drift:
         """Does this model still suit `data`? `reading` are the keywords of `amiss.read`.
@@ -77,7 +70,7 @@ class Model(Fitted):
         >>> fit(samples.normal_orders()).drift(samples.normal_orders(seed=3)).drifted
         False
         """
-        drift = measure_drift(self._scans(data, reading, None), self.schema)
+        drift = measure_drift(self.scans(data, reading), self.schema)
         repeat = model_commands(self, "drift", drift.summary()["source"], reading)
         return replace(drift, commands=repeat, _inputs=self._inputs + input_files(data))
 
@@ -96,14 +89,6 @@ class Model(Fitted):
         True
         """
         return Stream(self, adapt, accept_after, false_alarm_rate)
-
-    def _scans(self, data: Any, reading: dict[str, Any], false_alarm_rate: float | None) -> Iterable[Scan]:
-        options, scanner = self.read_options(reading), self.scanner(false_alarm_rate)
-        if is_large(data):
-            return ScannedBlocks(data, options, partial(self.scanner, false_alarm_rate))
-        with progress.task("Reading"):
-            recording = self.schema.recording(read_table(data, options))
-        return [scanner.scan(recording)]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to `path`, for `amiss.load`. It may replace another model, but no other file.

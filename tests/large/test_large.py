@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import amiss
-from amiss.large import sampling, source
+from amiss.large import sampling
 from amiss.reading import blocks, sources, text
 from amiss.reading.table import ReadOptions
 from amiss.samples import faulty_orders, normal_orders
@@ -20,7 +20,7 @@ from tests.scoring.test_series import changed, machines, series
 @pytest.fixture
 def in_blocks(monkeypatch):
     def lower_the_limits():
-        monkeypatch.setattr(source, "LARGEST_IN_MEMORY", 0)
+        monkeypatch.setattr(blocks, "LARGEST_IN_MEMORY", 0)
         monkeypatch.setattr(text, "BLOCK_BYTES", 10_000)
         monkeypatch.setattr(sampling, "sample_size", lambda columns: 3000)
 

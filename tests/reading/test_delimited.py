@@ -43,14 +43,22 @@ def test_the_same_table_in_other_forms(form, table_of):
     assert (table.names, table.frame().rows(), table.problems) == (["a", "b"], ROWS, [])
 
 
-def test_real_files_are_read_as_expected(data):
-    for name, expected in json.loads((data / "files" / "expected.json").read_text()).items():
-        found = amiss.inspect(data / "files" / name)
-        time = found["time"] or {}
-        numbers = sum(column["type"] == "number" for column in found["columns"])
-        wanted = [expected[key] for key in ("rows", "numeric_columns", "time_first", "time_last")]
-        assert [found["rows"], numbers, time.get("first"), time.get("last")] == wanted, name
-        assert [problem["line"] for problem in found["problems"]] == [9332, 9345] * name.startswith("AirQuality")
+REAL_FILES = (
+    "AirQualityUCI.csv BATADAL_dataset04.csv FY09_EDU_Recipients_by_State.csv GLB.Ts+dSST.csv SeoulBikeData.csv "
+    "campbell_scientific_demo_data1.csv hobo_2015_10382557.txt hobo_6265.csv horse-colic.csv ne_1033_data.xlsx "
+    "occupancy_datatest.txt pvwatts_8760_rackmount.csv tomst_94214606_0.csv worldbank_API_SP.POP.TOTL.csv"
+)
+
+
+@pytest.mark.parametrize("name", REAL_FILES.split())
+def test_real_files_are_read_as_expected(data, name):
+    expected = json.loads((data / "files" / "expected.json").read_text())[name]
+    found = amiss.inspect(data / "files" / name)
+    time = found["time"] or {}
+    numbers = sum(column["type"] == "number" for column in found["columns"])
+    wanted = [expected[key] for key in ("rows", "numeric_columns", "time_first", "time_last")]
+    assert [found["rows"], numbers, time.get("first"), time.get("last")] == wanted
+    assert [problem["line"] for problem in found["problems"]] == [9332, 9345] * name.startswith("AirQuality")
 
 
 @pytest.mark.parametrize(

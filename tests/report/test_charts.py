@@ -101,7 +101,7 @@ def test_a_file_read_in_blocks_gives_the_same_picture(time, tmp_path, monkeypatc
         model.scan(tmp_path / "rows.csv").plots(),
         words_of(page_of(model.scan(tmp_path / "rows.csv"), tmp_path)),
     )
-    monkeypatch.setattr("amiss.large.source.LARGEST_IN_MEMORY", 0)
+    monkeypatch.setattr("amiss.reading.blocks.LARGEST_IN_MEMORY", 0)
     monkeypatch.setattr("amiss.reading.text.BLOCK_BYTES", 100_000)
     found = model.scan(tmp_path / "rows.csv")
     assert len(list(found._scans)) > 5

@@ -130,3 +130,17 @@ def test_a_first_row_without_a_time_makes_no_gap():
 def test_the_examples_in_the_docstrings():
     failed, tried = doctest.testmod(amiss.streaming.stream)
     assert (failed, tried > 0) == (0, True)
+
+
+@pytest.mark.parametrize("offset", ["+05:00", "-03:00"])
+def test_times_without_an_offset_are_on_the_clock_of_the_model(offset):
+    hours = np.arange(24 * 20)
+    stamps = [f"2024-03-{1 + hour // 24:02} {hour % 24:02}:00:00" for hour in hours]
+    load = 10 * np.sin(hours * np.pi / 12) + np.random.default_rng(0).normal(size=len(hours))
+    bare = pl.DataFrame({"time": stamps, "load": load})
+    zoned = bare.with_columns(pl.col("time") + offset)
+    model = amiss.fit(zoned[:400])
+    wanted, stream = model.scan(zoned[400:]).rows["score"], model.stream()
+    np.testing.assert_allclose(model.scan(bare[400:]).rows["score"], wanted)
+    np.testing.assert_allclose(model.stream().push_many(bare[400:])["score"], wanted)
+    np.testing.assert_allclose([stream.push(row).score for row in bare[400:].to_dicts()], wanted, rtol=1e-4)

@@ -44,10 +44,10 @@ def main(arguments: list[str] | None = None) -> int:
         # A reader that has had enough, such as `head`, is no failure; Typer would exit with 1.
         if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
             raise
-        discard(sys.stdout)
         return 0
     except OSError as error:
         notify(f"Cannot use {error.filename or 'an output'!r}: {error.strerror or error}. Check the path and the disk.")
+    finally:
         discard(sys.stdout)
     return 2
 

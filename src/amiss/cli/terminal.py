@@ -39,7 +39,7 @@ def say(text: str) -> None:
 
 def discard(stream: TextIO) -> None:
     """Drop what a stream cannot write, or Python would fail on it again at exit."""
-    with suppress(OSError):
+    with suppress(OSError, AttributeError):
         try:
             stream.flush()
         except OSError:

@@ -22,6 +22,8 @@ class Clockwork:
     """The column for each part: a `stamp` or a `year`, `month` and `day`; then a `clock` or an `hour`, and so on."""
     unit: str = ""
     """What a stamp that is a number counts. A plain number, such as seconds from the start, has none."""
+    zone: str | None = None
+    """That of the times that were fitted. Later times that name none are on this clock."""
 
     @property
     def is_dated(self) -> bool:
@@ -36,6 +38,8 @@ class Clockwork:
             time += _duration(_seconds(parts["clock"]) * 1e6)
         for part in parts.keys() & _MICROS.keys():
             time += _duration((parts[part].cast(pl.Float64, strict=False) - (part == "day")) * _MICROS[part])
+        if self.zone and time.dtype == pl.Datetime("us", None):
+            time = time.dt.replace_time_zone(self.zone, ambiguous="earliest", non_existent="null")
         return time.alias(next(iter(self.parts.values())))
 
     def _stamps(self, stamps: pl.Series) -> pl.Series:

@@ -45,6 +45,8 @@ def survey(table: Table, settings: Settings, *, needs_series: bool = False) -> S
             _give_order(column, table.column(column.name), list(orders[column.name]))
     series = settings.time is not False and (needs_series or settings.time is True or timing.clockwork is not None)
     clockwork = timing.clockwork if timing.clockwork and timing.clockwork.is_dated else None
+    if clockwork and isinstance(table.content, pl.DataFrame) and "stamp" in clockwork.parts:
+        clockwork.zone = getattr(table.content.schema[clockwork.parts["stamp"]], "time_zone", None)
     return Schema(columns, series, clockwork, table.encoding)
 
 

@@ -125,5 +125,5 @@ def _numbers(cells: pl.Series) -> pl.Series:
 def _groups(cells: pl.Series, column: Column) -> pl.Series:
     if column.levels is not None:
         return as_spelled(cells, column.levels)
-    is_whole = cells.dtype.is_float() and (cells == cells.round()).all()
+    is_whole = cells.dtype.is_float() and ((cells == cells.round()) & (cells.abs() < 2.0**63)).all()
     return cells.cast(pl.Int64, strict=False) if is_whole else cells

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from amiss.clock import GAP_STEPS, NO_TIME
+from amiss.clock import NO_TIME
 from amiss.scoring.scan import Scan
 
 _HOUR = 3_600_000_000
@@ -16,21 +16,21 @@ def time_problems(scan: Scan) -> list[dict[str, Any]]:
     if recording.times is None or recording.time is None:
         return []
     steps, usual = np.zeros((2, len(recording)), np.int64)
-    compared = np.zeros(len(recording), bool)
+    compared, restarted = np.zeros((2, len(recording)), bool)
     for stretch in scan.stretches:
         times, own = stretch.timeline.times, slice(stretch.lead_in, None)
-        if times is not None:
+        if times is not None and (starts := stretch.timeline.starts) is not None:
             previous, rows = stretch.timeline.before.time, stretch.judged_rows
             steps[rows] = np.diff(times, prepend=times[0] if previous == NO_TIME else previous)[own]
             new_file = np.diff(np.searchsorted(recording.table.first_rows, stretch.rows, "right"), prepend=0) > 0
             new_file[0] |= previous == NO_TIME
-            usual[rows], compared[rows] = stretch.timeline.step, ~new_file[own]
+            usual[rows], compared[rows], restarted[rows] = stretch.timeline.step, ~new_file[own], starts[own]
     untimed = recording.times == NO_TIME
     compared &= ~untimed
     clock_change = compared & _is_clock_change(recording.times, steps, usual) & recording.time.dtype.is_temporal()
     compared &= ~clock_change
     kinds = {
-        "a gap in time, after which the series starts afresh": compared & (steps > GAP_STEPS * usual) & (usual > 0),
+        "a gap in time, after which the series starts afresh": compared & restarted & (steps > 0),
         "a step back in time, after which the series starts afresh": compared & (steps < 0),
         "a time that repeats the one before; both rows are scored": compared & (steps == 0),
         "the clock changes by an hour, as for summer time": clock_change,

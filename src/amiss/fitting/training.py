@@ -17,12 +17,12 @@ from amiss.errors import AmissError, TooFewRowsError, require_count, unknown
 from amiss.explaining.reading import describe_reading
 from amiss.fitting.scorer_fit import fit_scorer
 from amiss.large.sampling import sample_table
-from amiss.large.source import blocks_of, is_large
 from amiss.methods.choosing import needs_series, new_method
 from amiss.methods.contract import Method
 from amiss.methods.windowed import Windowed
 from amiss.neural.devices import jax_device
 from amiss.reading import read_table
+from amiss.reading.blocks import is_large, read_blocks
 from amiss.reading.table import ReadOptions
 from amiss.scoring.fitted import Fitted
 from amiss.scoring.scorer import Scorer
@@ -99,7 +99,7 @@ class Training:
         settings, in_order = options.settings, options.needs_series or walking
         with progress.task("Reading"):
             if not walking and is_large(data):
-                table, schema, population = sample_table(blocks_of(data, options.reading), settings, in_order)
+                table, schema, population = sample_table(read_blocks(data, options.reading), settings, in_order)
             else:
                 table, population = read_table(data, options.reading), {}
                 schema = survey(table, settings, needs_series=in_order)
@@ -135,9 +135,7 @@ class Training:
             scorer = self._scorer(groups[group][oldest:start], True, advance) if start else None
             lead_in = 0 if scorer is None else min(start, max(scorer.method.memory, scorer.method.warm_up, 1))
             own = groups[group][start - lead_in : stop]
-            return Stretch(
-                group, scorer, own, Timeline.of(self.recording, own, scorer.step if scorer else None), lead_in
-            )
+            return Stretch(group, scorer, own, Timeline.of(self.recording, own, scorer), lead_in)
 
         with progress.task("Fitting", folds * len(groups)) as advance:
             return in_parallel(stretch, parts)

@@ -1,23 +1,19 @@
 """Data too large for memory, as one table after another."""
 
-import math
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from amiss.reading import text
-from amiss.reading.arrow import parquet_size
-from amiss.reading.databases import SQLITE, is_uri
-from amiss.reading.files import GZIP, NUMPY, PARQUET, UNREADABLE, read_file
+from amiss.reading.databases import is_uri
+from amiss.reading.files import read_file, unpacked_size
 from amiss.reading.joining import problems_naming_the_file
 from amiss.reading.paths import STANDARD_INPUT
 from amiss.reading.sources import listed, note_on_empty, read_source, sources_of
 from amiss.reading.table import Problem, ReadOptions, Table
-from amiss.reading.workbooks import OLD_OFFICE, ZIP
 
-_PACKED_SAMPLE = 1 << 18
+# Unpacked. A table takes a few times its size on disk while it is read and scanned whole.
+LARGEST_IN_MEMORY = 250 << 20
 
 
 def read_blocks(data: Any, options: ReadOptions) -> Iterator[Table]:
@@ -35,7 +31,7 @@ def read_blocks(data: Any, options: ReadOptions) -> Iterator[Table]:
         for table in read_file(source, options, in_blocks=True) if is_file else [read_source(source, options)]:
             notes += table.notes if rows or len(table) else []
             problems += problems_naming_the_file(table) if len(sources) > 1 else table.problems
-            name = table.name
+            name, table.name = table.name, table.name if len(sources) == 1 else f"{len(sources):,} files"
             if all(table.content.shape):
                 if held is not None:
                     yield held
@@ -47,33 +43,15 @@ def read_blocks(data: Any, options: ReadOptions) -> Iterator[Table]:
     yield replace(held, notes=held.notes + notes, problems=held.problems + problems)
 
 
+def is_large(data: Any) -> bool:
+    return (size_on_disk(data) or 0) > LARGEST_IN_MEMORY
+
+
 def size_on_disk(data: Any) -> int | None:
     """About how many bytes the files hold once unpacked. None unless all can be read in blocks, and more than once."""
-    sizes = [_size(Path(source)) if _is_file(source) else None for source in sources_of(data)]
+    sizes = [unpacked_size(Path(source)) if _is_file(source) else None for source in sources_of(data)]
     return None if None in sizes else sum(filter(None, sizes))
 
 
 def _is_file(source: Any) -> bool:
     return isinstance(source, str) and not is_uri(source) and source != STANDARD_INPUT
-
-
-def _size(path: Path) -> int | None:
-    try:
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            start = file.read(_PACKED_SAMPLE)
-        if start.startswith(PARQUET):
-            return 8 * math.prod(parquet_size(path))
-        growth = 1.0
-        if start.startswith(GZIP):
-            unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
-            unpacked = unpacker.decompress(start, text.BLOCK_BYTES)
-            start, growth = (
-                unpacked,
-                len(unpacked) / (len(start) - len(unpacker.unconsumed_tail + unpacker.unused_data)),
-            )
-        is_whole = start.startswith((ZIP, OLD_OFFICE, NUMPY, SQLITE, PARQUET))
-        return None if is_whole else round(path.stat().st_size * growth)
-    except UNREADABLE:
-        return None  # reading it will say what is wrong

@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -33,15 +34,17 @@ def is_uri(data: object) -> bool:
 
 
 def read_database(uri: str, options: ReadOptions) -> Table:
-    scheme, rest = _URI.findall(uri)[0]
-    if scheme.lower() == "sqlite":
-        # sqlite:///a/b.db is a relative path by custom, but is often meant as an absolute one.
-        absolute = Path(unquote(rest.partition("?")[0]))
-        relative = Path(unquote(rest.partition("?")[0]).removeprefix("/"))
-        return read_sqlite(absolute if absolute.is_file() and not relative.is_file() else relative, options)
-    if scheme.lower() in ("postgres", "postgresql"):
-        return _read_postgres(rest, options)
-    raise AmissError(f"Cannot read from {scheme}://. Give a file, or a sqlite:/// or postgresql:// address.")
+    scheme = uri.partition(":")[0].partition("+")[0]
+    if scheme.lower() not in DATABASES:
+        raise AmissError(f"Cannot read from {scheme}://. Give a file, or a sqlite:/// or postgresql:// address.")
+    return DATABASES[scheme.lower()](uri, options)
+
+
+def sqlite_path(uri: str) -> Path:
+    """sqlite:///a/b.db is a relative path by custom, but is often meant as an absolute one."""
+    written = unquote(uri.partition("://")[2].partition("?")[0])
+    absolute, relative = Path(written), Path(written.removeprefix("/"))
+    return absolute if absolute.is_file() and not relative.is_file() else relative
 
 
 def read_sqlite(path: Path, options: ReadOptions) -> Table:
@@ -94,10 +97,10 @@ def _only_table(connection: sqlite3.Connection, path: Path) -> str:
     return 'SELECT * FROM "{}"'.format(names[0].replace('"', '""'))
 
 
-def _read_postgres(address: str, options: ReadOptions) -> Table:
+def _read_postgres(uri: str, options: ReadOptions) -> Table:
     import psycopg
 
-    location, password = _without_password(address)
+    location, password = _without_password(uri.partition("://")[2])
     name = f"postgresql://{location.partition('?')[0]}"
     if not options.query:
         raise AmissError(f'{name} is a database. Say what to read with --query "SELECT ...".')
@@ -177,3 +180,11 @@ def _fetched(cursor: Any, name: str, options: ReadOptions) -> Table:
 
 def _first_line(error: Exception) -> str:
     return " ".join(str(error).strip().partition("\n")[0].split()).rstrip(".")
+
+
+DATABASES: dict[str, Callable[[str, ReadOptions], Table]] = {
+    "sqlite": lambda uri, options: read_sqlite(sqlite_path(uri), options),
+    "postgres": _read_postgres,
+    "postgresql": _read_postgres,
+}
+"""What reads an address, by its scheme."""

@@ -3,13 +3,15 @@
 import binascii
 import gzip
 import io
+import math
+import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -28,8 +30,28 @@ from amiss.reading.table import ReadOptions, Table
 from amiss.reading.typist import Typist
 from amiss.reading.workbooks import OLD_OFFICE, ZIP, read_workbook
 
-GZIP, PARQUET, NUMPY = b"\x1f\x8b", b"PAR1", b"\x93NUMPY"
+GZIP = b"\x1f\x8b"
+_PACKED_SAMPLE = 1 << 18
 UNREADABLE = (OSError, EOFError, zlib.error, binascii.Error, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+class Source(NamedTuple):
+    """An open file, unpacked if it was gzipped."""
+
+    stream: IO[bytes]
+    path: Path | None
+    """Set where the bytes of `stream` can be read from there too."""
+    name: str
+    options: ReadOptions
+    in_batches: bool
+
+
+class FileFormat(NamedTuple):
+    starts: re.Pattern[bytes]
+    """What its first bytes match."""
+    read: Callable[[Source], Iterable[Table]]
+    size: Callable[[Path], int] | None = None
+    """About how many bytes it takes in memory; None unless it can be read in batches."""
 
 
 def read_file(file: str | IO[bytes], options: ReadOptions, *, in_blocks: bool = False) -> Iterator[Table]:
@@ -42,27 +64,36 @@ def read_file(file: str | IO[bytes], options: ReadOptions, *, in_blocks: bool = 
             start, stream = _peeked(opened)
             if start.startswith(GZIP):
                 path, (start, stream) = None, _peeked(gzip.GzipFile(fileobj=stream))
-            yield from _by_kind(start, stream, path if path and path.is_file() else None, name, options, in_blocks)
+            source = Source(stream, path if path and path.is_file() else None, name, options, in_blocks)
+            yield from _format_of(start).read(source)
     except UNREADABLE as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise AmissError(f"Cannot read {name}: {cause.rstrip('.')}. Check the file.") from error
 
 
-def _by_kind(
-    start: bytes, stream: IO[bytes], path: Path | None, name: str, options: ReadOptions, in_blocks: bool
-) -> Iterator[Table]:
-    if start.startswith((ZIP, OLD_OFFICE)):
-        return read_workbook(stream.read(), name, options)
-    if start.startswith(PARQUET) and not start[4:].decode(errors="replace").replace("\n", "").isprintable():
-        return _read_parquet(path or stream.read(), name, options, in_blocks)
-    if start.startswith(NUMPY):
-        return iter([from_memory(_loaded_array(path or io.BytesIO(stream.read()), name), options, name)])
-    if start.startswith(SQLITE) and path:
-        return iter([read_sqlite(path, options)])
-    return _read_text(stream, name, options)
+def unpacked_size(path: Path) -> int | None:
+    """None unless the file can be read in batches, and more than once."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            start = file.read(_PACKED_SAMPLE)
+        if not start.startswith(GZIP):
+            return (size := _format_of(start).size) and size(path)
+        unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        unpacked = unpacker.decompress(start, text.BLOCK_BYTES)
+        growth = len(unpacked) / (len(start) - len(unpacker.unconsumed_tail + unpacker.unused_data))
+        return round(path.stat().st_size * growth) if _format_of(unpacked) is FORMATS["text"] else None
+    except UNREADABLE:
+        return None  # reading it will say what is wrong
 
 
-def _read_text(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Table]:
+def _format_of(start: bytes) -> FileFormat:
+    return next(known for known in FORMATS.values() if known.starts.match(start[: len(SQLITE)]))
+
+
+def _read_text(file: Source) -> Iterator[Table]:
+    stream, _, name, options, _ = file
     source = text.Text(stream, name, options.encoding and text.known_encoding(options.encoding))
     blocks = source.blocks()
     first = next(blocks)
@@ -76,18 +107,41 @@ def _read_text(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[T
         yield table
 
 
-def _read_parquet(source: Path | bytes, name: str, options: ReadOptions, in_blocks: bool) -> Iterator[Table]:
+def _read_parquet(file: Source) -> Iterator[Table]:
+    source, (_, _, name, options, in_blocks) = file.path or file.stream.read(), file
     (rows, columns), typist = parquet_size(source), Typist(options)
     step = max(1, 4 * text.BLOCK_BYTES // (8 * max(1, columns)) if in_blocks else rows)
     for first in range(0, max(1, rows), step):
         yield typed_table(parquet_columns(source, first, step), Table(pl.DataFrame(), name), typist)
 
 
-def _loaded_array(source: Path | IO[bytes], name: str) -> np.ndarray:
+def _read_array(file: Source) -> list[Table]:
     try:
-        return np.load(source, allow_pickle=False)
+        array = np.load(file.path or io.BytesIO(file.stream.read()), allow_pickle=False)
     except Exception as error:  # a damaged header can fail in any way
-        raise AmissError(f"{name} is damaged, or holds Python objects. Save a plain array of numbers.") from error
+        raise AmissError(f"{file.name} is damaged, or holds Python objects. Save a plain array of numbers.") from error
+    return [from_memory(array, file.options, file.name)]
+
+
+def _read_sqlite_file(file: Source) -> list[Table]:
+    if file.path is None:
+        raise AmissError(f"{file.name} is a SQLite database, which cannot be piped or packed. Give its own file.")
+    return [read_sqlite(file.path, file.options)]
+
+
+FORMATS = {
+    "workbook": FileFormat(
+        re.compile(ZIP + b"|" + OLD_OFFICE), lambda f: read_workbook(f.stream.read(), f.name, f.options)
+    ),
+    # A CSV's first column may be called PAR1 too, but no control character would follow.
+    "parquet": FileFormat(
+        re.compile(rb"(?s)PAR1.*[\0-\x08\x0e-\x1f]"), _read_parquet, lambda p: 8 * math.prod(parquet_size(p))
+    ),
+    "numpy": FileFormat(re.compile(b"\x93NUMPY"), _read_array),
+    "sqlite": FileFormat(re.compile(SQLITE), _read_sqlite_file),
+    "text": FileFormat(re.compile(b""), _read_text, lambda path: path.stat().st_size),
+}
+"""The first that matches reads a file."""
 
 
 def _peeked(stream: Any) -> tuple[bytes, IO[bytes]]:

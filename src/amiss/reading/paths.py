@@ -9,7 +9,7 @@ from amiss.errors import AmissError, quoted
 
 STANDARD_INPUT = "-"
 
-_PASSWORD = re.compile(r"(:)(?![/\\]).*(?=@)|(password\s*=).*", re.I | re.S)
+_PASSWORD, _HIDDEN = re.compile(r"(:)(?![/\\]).*(?=@)|(password\s*=).*", re.I | re.S), r"\1\2***"
 _TABLES = re.compile(r"[^.~].*\.(csv|tsv|txt|dat|tab|parquet|pq|jsonl|ndjson|xlsx|xlsm|xls|ods|npy)(\.gz)?", re.I)
 _NOT_DATA = re.compile("readme|licen[cs]e|_", re.I)
 
@@ -30,8 +30,7 @@ def files_at(path: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
         return sorted(found, key=_natural), []
     if not matches:
         # It may be a database's address, mistyped.
-        shown = _PASSWORD.sub(r"\1\2***", given)
-        raise AmissError(f"There is no file {shown!r}. Check the path.")
+        raise AmissError(f"There is no file {_PASSWORD.sub(_HIDDEN, given)!r}. Check the path.")
     return _in_folders(list(map(Path, matches)), given)
 
 

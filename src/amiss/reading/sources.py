@@ -29,7 +29,20 @@ def read(
     date_order: str | None = None,
     decimal: str | None = None,
 ) -> pl.DataFrame:
-    """The table in a file, with each column in its own type. `amiss.inspect` says how it was read."""
+    """The table in a file, with each column in its own type. `amiss.inspect` says how it was read.
+
+    Args:
+        data: A path, a folder, a pattern, a database's address, a table in memory, or a list of them.
+        sheet: A workbook's sheet, by name or by number from 1. By default the fullest.
+        query: What to read from a database.
+        encoding: The text encoding, if it is not UTF-8, UTF-16 or cp1252.
+        date_order: "dmy", "mdy" or "ymd", where dates are ambiguous.
+        decimal: The decimal mark, "." or ",", where numbers are ambiguous.
+
+    >>> import amiss, io
+    >>> amiss.read(io.StringIO("item;price\\nlamp;1.234,50\\ndesk;80,00"))["price"].to_list()
+    [1234.5, 80.0]
+    """
     return read_table(data, ReadOptions(sheet, query, encoding, date_order, decimal, narrow=False)).frame()
 
 

@@ -1,12 +1,18 @@
+"""All that fitting learned, and its use on any input."""
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from amiss import progress
 from amiss.choices import READING_KEYWORDS
 from amiss.columns.schema import Schema
 from amiss.errors import unknown
+from amiss.reading import read_table
+from amiss.reading.blocks import is_large, read_blocks
 from amiss.reading.table import ReadOptions
-from amiss.scoring.blocks import BlockScanner
+from amiss.scoring.scan import Scan, Scanner
 from amiss.scoring.scorer import Scorer
 from amiss.settings import Settings, checked_rate
 
@@ -34,11 +40,36 @@ class Fitted:
         if not 0 < self.false_alarm_rate < 1 or not any(self.scorers.values()):
             raise ValueError("it has no rate or no scorer")
 
-    def scanner(self, false_alarm_rate: float | None = None) -> BlockScanner:
+    def scanner(self, false_alarm_rate: float | None = None) -> Scanner:
         rate = self.false_alarm_rate if false_alarm_rate is None else checked_rate(false_alarm_rate)
-        return BlockScanner(self.schema, dict(self.scorers), rate, self.known_normal)
+        return Scanner(self.schema, dict(self.scorers), rate, self.known_normal)
 
     def read_options(self, reading: dict[str, Any]) -> ReadOptions:
         for keyword in reading.keys() - READING_KEYWORDS:
             raise unknown("option for a fitted model", keyword, ["false_alarm_rate", *READING_KEYWORDS])
         return ReadOptions(**reading, learned=self.schema.learned_types)
+
+    def scans(self, data: Any, reading: dict[str, Any], false_alarm_rate: float | None = None) -> Iterable[Scan]:
+        """One scan; or for an input too large for memory, one for each batch."""
+        options, scanner = self.read_options(reading), self.scanner(false_alarm_rate)
+        if is_large(data):
+            return _Batches(self, data, options, scanner.rate)
+        with progress.task("Reading"):
+            recording = self.schema.recording(read_table(data, options))
+        return [scanner.scan(recording)]
+
+
+@dataclass
+class _Batches:
+    """Reads and scans the input anew each time that it is iterated."""
+
+    model: Fitted
+    data: Any
+    options: ReadOptions
+    rate: float
+
+    def __iter__(self) -> Iterator[Scan]:
+        scanner = self.model.scanner(self.rate)
+        with progress.task("Scanning in batches"):
+            for table in read_blocks(self.data, self.options):
+                yield scanner.scan(scanner.schema.recording(table))

@@ -1,4 +1,4 @@
-"""Scores a whole recording, a piece at a time."""
+"""Scores a recording: a whole input, or one batch of many."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +12,7 @@ from amiss.columns.schema import Schema
 from amiss.methods.contract import State
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.stretch import Stretch
-from amiss.scoring.timeline import Tail, rows_kept
+from amiss.scoring.timeline import Tail, Timeline, rows_kept
 from amiss.threads import in_parallel, pieces
 
 UNKNOWN_GROUP_SCORE = 1e9
@@ -27,26 +27,14 @@ class Scan:
     stretches: list[Stretch]
     rate: float
     known_normal: bool
-    first_row: int = 0
-    """How many rows came before, where this is one block of many."""
-    tails: dict[str, Tail] = field(init=False, default_factory=dict)
-    """Where each group's series got to."""
-    scores: np.ndarray = field(init=False)
-    p_values: np.ndarray = field(init=False)
-    unjudged: np.ndarray = field(init=False)
+    first_row: int
+    """How many rows came before, where this is one batch of many."""
+    scores: np.ndarray
+    p_values: np.ndarray
+    unjudged: np.ndarray
     """Rows with too little history: warming up, or without a scorer."""
-    extras: dict[str, np.ndarray] = field(init=False, default_factory=dict)
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
     """The method's; −1 for a row without a scorer."""
-
-    def __post_init__(self) -> None:
-        count = len(self.recording)
-        self.scores, self.p_values, self.unjudged = np.zeros(count), np.ones(count), np.zeros(count, bool)
-        with progress.task("Scoring", count) as advance:
-            size = count * len(self.recording.columns) / max(len(self.stretches), 1)
-            in_parallel(lambda stretch: self._score(stretch, advance), self.stretches, size)
-        for stretch in self.stretches:
-            if stretch.unknown:
-                self.scores[stretch.rows], self.p_values[stretch.rows] = UNKNOWN_GROUP_SCORE, SMALLEST_P
 
     @cached_property
     def flags(self) -> np.ndarray:
@@ -76,34 +64,70 @@ class Scan:
             rows = rows[p <= np.partition(p, count - 1)[count - 1]]
         return rows[np.lexsort((-self.scores[rows], self.p_values[rows]))[:count]]
 
-    def _score(self, stretch: Stretch, advance: progress.Advance) -> None:
-        scorer, timeline = stretch.scorer, stretch.timeline
-        if scorer is None:
-            self.unjudged[stretch.judged_rows] = not stretch.unknown
-            if timeline.starts is not None:
-                self.tails[stretch.group] = Tail(age=1)
-            return
 
-        def judge(at: slice, state: State) -> State:
-            judged = scorer.judge(self.recording.cells(stretch.rows[at]), *timeline.at(at), state)
-            own = slice(max(0, stretch.lead_in - at.start), None)
-            rows = as_slice(stretch.rows[at][own])
-            self.scores[rows], self.p_values[rows] = judged.scores[own], judged.p_values[own]
-            for name, extra in judged.extras.items():
-                if name not in self.extras:
-                    self.extras.setdefault(name, np.full(len(self.scores), -1, extra.dtype))
-                self.extras[name][rows] = extra[own]
-            advance(len(judged.scores[own]))
-            return judged.state
+@dataclass
+class Scanner:
+    """Scans one input a batch at a time, with the scores that it would get as a whole."""
 
-        parts = pieces(len(stretch.rows), scorer.method.rows_per_piece)
-        state = timeline.before.state
-        if scorer.method.for_series:
-            for at in parts:
-                state = judge(at, state)
-        else:
-            in_parallel(lambda at: judge(at, {}), parts)
-        if timeline.starts is not None:
-            self.unjudged[as_slice(stretch.judged_rows)] = timeline.ages[stretch.lead_in :] < scorer.method.warm_up
-            cells = self.recording.cells(stretch.rows[-rows_kept(scorer.method) :])
-            self.tails[stretch.group] = timeline.tail(cells, state, scorer.method)
+    schema: Schema
+    scorers: dict[str, Scorer | None]
+    rate: float
+    known_normal: bool
+    tails: dict[str, Tail] = field(default_factory=dict)
+    """Where each group's series has got to."""
+    rows: int = 0
+
+    def scan(self, recording: Recording, stretches: list[Stretch] | None = None) -> Scan:
+        """By default each group's rows are one stretch, judged by that group's scorer."""
+        stretches, count = stretches or self._by_group(recording), len(recording)
+        blank = np.zeros(count), np.ones(count), np.zeros(count, bool)
+        scan = Scan(recording, self.schema, stretches, self.rate, self.known_normal, self.rows, *blank)
+        with progress.task("Scoring", count) as advance:
+            size = count * len(recording.columns) / max(len(stretches), 1)
+            tails = in_parallel(lambda stretch: _score(scan, stretch, advance), stretches, size)
+        if recording.table.first_rows:
+            self.tails = {}
+        self.tails |= {stretch.group: tail for stretch, tail in zip(stretches, tails, strict=True) if tail}
+        self.rows += count
+        return scan
+
+    def _by_group(self, recording: Recording) -> list[Stretch]:
+        stretches = []
+        for group, rows in recording.rows_by_group().items():
+            scorer = self.scorers.get(group)
+            timeline = Timeline.of(recording, rows, scorer, self.tails.get(group)) if self.schema.series else Timeline()
+            stretches.append(Stretch(group, scorer, rows, timeline, unknown=group not in self.scorers))
+        return stretches
+
+
+def _score(scan: Scan, stretch: Stretch, advance: progress.Advance) -> Tail | None:
+    """Fills in the stretch's rows of `scan`. For a series, gives where they leave it."""
+    scorer, timeline = stretch.scorer, stretch.timeline
+    if scorer is None:
+        scan.unjudged[stretch.judged_rows] = not stretch.unknown
+        if stretch.unknown:
+            scan.scores[stretch.rows], scan.p_values[stretch.rows] = UNKNOWN_GROUP_SCORE, SMALLEST_P
+        return None if timeline.starts is None else Tail(age=1)
+
+    def judge(at: slice, state: State) -> State:
+        judged = scorer.judge(scan.recording.cells(stretch.rows[at]), *timeline.at(at), state)
+        own = slice(max(0, stretch.lead_in - at.start), None)
+        rows = as_slice(stretch.rows[at][own])
+        scan.scores[rows], scan.p_values[rows] = judged.scores[own], judged.p_values[own]
+        for name, extra in judged.extras.items():
+            if name not in scan.extras:
+                scan.extras.setdefault(name, np.full(len(scan.scores), -1, extra.dtype))
+            scan.extras[name][rows] = extra[own]
+        advance(len(judged.scores[own]))
+        return judged.state
+
+    parts, state = pieces(len(stretch.rows), scorer.method.rows_per_piece), timeline.before.state
+    if scorer.method.for_series:
+        for at in parts:
+            state = judge(at, state)
+    else:
+        in_parallel(lambda at: judge(at, {}), parts)
+    if timeline.starts is None:
+        return None
+    scan.unjudged[as_slice(stretch.judged_rows)] = timeline.ages[stretch.lead_in :] < scorer.method.warm_up
+    return timeline.tail(scan.recording.cells(stretch.rows[-rows_kept(scorer.method) :]), state, scorer.method)

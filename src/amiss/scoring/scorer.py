@@ -5,6 +5,7 @@ import numpy as np
 
 from amiss.calibration.p_values import Calibration
 from amiss.calibration.surprises import Surprises
+from amiss.clock import GAP_STEPS
 from amiss.columns.encoder import Encoder
 from amiss.methods.contract import Method, State
 from amiss.methods.windowed import Windowed
@@ -37,6 +38,8 @@ class Scorer:
     """Fewer than `training_rows` where a sample was enough."""
     leeway: float = 1.0
     """How many times further above the lowest normal score a row may go; more than 1 only after adapting."""
+    gap_steps: int = GAP_STEPS
+    """After a gap of more steps than this, a series starts afresh."""
 
     @property
     def own_method(self) -> Method:

@@ -1,11 +1,10 @@
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from amiss.columns.recording import Recording
 from amiss.scoring.scorer import Scorer
-from amiss.scoring.timeline import Tail, Timeline
+from amiss.scoring.timeline import Timeline
 
 
 @dataclass
@@ -37,15 +36,3 @@ class Stretch:
             if times is not None:
                 times[earlier] = np.concatenate(before.times)[positions[earlier]]
         return np.ascontiguousarray(cells), times
-
-
-def group_stretches(
-    recording: Recording, scorers: Mapping[str, Scorer | None], series: bool, tails: Mapping[str, Tail]
-) -> list[Stretch]:
-    stretches = []
-    for group, rows in recording.rows_by_group().items():
-        scorer = scorers.get(group)
-        step = scorer.step if scorer else 0
-        timeline = Timeline.of(recording, rows, step, tails.get(group)) if series else Timeline()
-        stretches.append(Stretch(group, scorer, rows, timeline, unknown=group not in scorers))
-    return stretches

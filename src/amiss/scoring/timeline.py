@@ -10,6 +10,7 @@ from amiss.columns.recording import Recording
 from amiss.kernels.compiling import kernel
 from amiss.methods.contract import Method, State
 from amiss.saveable import saved
+from amiss.scoring.scorer import Scorer
 
 _MOST_CHUNKS = 64
 _NONE = np.zeros(0, np.int64)
@@ -53,23 +54,26 @@ class Timeline:
     last_time: int = NO_TIME
 
     @classmethod
-    def of(cls, recording: Recording, rows: np.ndarray, step: int | None = None, before: Tail | None = None) -> Self:
-        """`step` is the model's, so that where a gap lies does not depend on later rows."""
+    def of(
+        cls, recording: Recording, rows: np.ndarray, scorer: Scorer | None = None, before: Tail | None = None
+    ) -> Self:
+        """The usual step is the `scorer`'s if there is one, so that where a gap lies does not depend on later rows."""
         starts = np.zeros(len(rows), bool)
         first_of_each = rows.searchsorted(recording.table.first_rows)
         starts[first_of_each[first_of_each < len(rows)]] = True
         times = None if recording.times is None else recording.times[rows]
-        if step is None:
-            step = 0 if times is None else usual_step(times[times != NO_TIME])
-        return cls.after(before or Tail(), times, starts, step)
+        if scorer is not None:
+            return cls.after(before or Tail(), times, starts, scorer.step, scorer.gap_steps)
+        step = 0 if times is None else usual_step(times[times != NO_TIME])
+        return cls.after(before or Tail(), times, starts, step, GAP_STEPS)
 
     @classmethod
-    def after(cls, before: Tail, times: np.ndarray | None, starts: np.ndarray, step: int) -> Self:
+    def after(cls, before: Tail, times: np.ndarray | None, starts: np.ndarray, step: int, gap_steps: int) -> Self:
         """The rows that follow `before`. Missing `times` are filled in, and `starts` added to, in place."""
         if times is None and before.times:
             times = np.full(len(starts), NO_TIME)
         ages = np.empty(len(starts), np.int64)
-        last = _follow(_NONE if times is None else times, starts, ages, before.time, before.age, GAP_STEPS * step)
+        last = _follow(_NONE if times is None else times, starts, ages, before.time, before.age, gap_steps * step)
         if times is not None and before.cells and not before.times:
             before = replace(before, times=tuple(np.full(chunk.shape[1], times[0]) for chunk in before.cells))
         return cls(times, starts, step if times is not None else 0, before, ages, last)

@@ -75,8 +75,10 @@ _FORMAT_1_OMITTED: dict[str, Plain] = {
         "negligible_error_": 5e-4,
         "foreseen_": None,
     },
+    "scorer": {"gap_steps": 10},
     "position": {"passed": None},
     "stream": {"offset": None},
+    "time-spec": {"zone": None},
     "series-group": {"departed_weight": 1e-6},
     "state-prototypes": {"level_weight": 2 / 17, "short_weight": 2 / 9, "activity_gain": 3.0, "start_shrinkage": 0.5},
 }

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from amiss.errors import AmissError
-from amiss.reading.databases import is_uri
+from amiss.reading.databases import is_uri, sqlite_path
 from amiss.reading.paths import STANDARD_INPUT
 from amiss.reading.sources import sources_of
 from amiss.storage.atomic import check_writable
@@ -18,15 +17,14 @@ def input_files(*inputs: Any) -> tuple[Path, ...]:
     """The files behind paths, folders, patterns, SQLite addresses, open files and standard input."""
     names: list[str] = []
     for data in inputs:
-        with suppress(AmissError):  # reading it will say what is wrong
+        with suppress(AmissError, OSError):  # reading it will say what is wrong
             names += [name for source in sources_of(data) for name in _names_of(source)]
     return tuple(Path(name).absolute() for name in names)
 
 
 def _names_of(source: Any) -> list[str]:
     if is_uri(source):
-        address = unquote(source.partition("://")[2].partition("?")[0])
-        return [address, address.removeprefix("/")] * source.lower().startswith("sqlite")
+        return [str(sqlite_path(source))] if source.lower().startswith("sqlite") else []
     name = getattr(source, "name", None) if hasattr(source, "readline") else source
     return ["/dev/stdin" if name == STANDARD_INPUT else name] if isinstance(name, str) else []
 

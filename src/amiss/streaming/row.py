@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -48,6 +49,7 @@ class RowReader:
         self._groups = {level for column in schema.with_role("group") for level in column.levels or ()}
         self._time_parts = schema.clockwork.parts if schema.clockwork else {}
         self._stamp = self._time_parts.get("stamp", "")
+        self._zone = ZoneInfo(schema.clockwork.zone) if schema.clockwork and schema.clockwork.zone else None
 
     def recording(self, rows: Any) -> Recording:
         learned, stamp = self._schema.learned_types, self._stamp
@@ -103,6 +105,7 @@ class RowReader:
             time = datetime.fromisoformat(time) if isinstance(time, str) and _IS_ISO(time) else time
             if self.offset is None or len(self._time_parts) > 1 or not isinstance(time, datetime):
                 return None
+            time = time if time.tzinfo or self.offset else time.replace(tzinfo=self._zone)
             since = time - _UTC_EPOCH if time.tzinfo else time - _EPOCH - self.offset * _MINUTE
             times = np.array([int(since // _MICROSECOND)])
         return Row(np.frombuffer(array("d", values))[:, None], times, str(group))

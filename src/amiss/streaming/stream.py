@@ -24,17 +24,14 @@ M = TypeVar("M", bound=Fitted)
 class Judgement(NamedTuple):
     """What `Stream.push` made of one row.
 
-    Attributes
-    ----------
-    score : How badly the row fits; higher is more unusual.
-    p_value : The share of normal rows that score as high.
-    is_anomaly : Whether `p_value` is at or below the false-alarm rate.
-    warming_up : Whether the series has too little history, or the row's group too few training rows, to be sure.
-    warning : Whether the method's early warning is on.
-    new_normal : Whether, with this row, an adapting stream accepted a lasting change as normal.
+    Attributes:
+        score: How badly the row fits; higher is more unusual.
+        p_value: The share of normal rows that score as high.
+        is_anomaly: Whether `p_value` is at or below the false-alarm rate.
+        warming_up: Whether the series has too little history, or the row's group too few training rows, to be sure.
+        warning: Whether the method's early warning is on.
+        new_normal: Whether, with this row, an adapting stream accepted a lasting change as normal.
 
-    Examples
-    --------
     >>> import amiss, numpy as np
     >>> stream = amiss.fit(np.random.default_rng(0).normal(size=(500, 3))).stream()
     >>> judged = stream.push(np.array([0, 30, 0]))
@@ -64,16 +61,13 @@ class Stream(Generic[M]):
 
     `Model.stream` makes one. Use it from one thread at a time.
 
-    Parameters
-    ----------
-    model : The fitted model. It is never changed.
-    adapt : Whether normal follows slow change, and accepts lasting change.
-    accept_after : When adapting, for how many rows a change must last.
-    false_alarm_rate : The share of normal rows to flag, in place of the model's.
-    state : The `state` of an earlier stream, to go on from.
+    Args:
+        model: The fitted model. It is never changed.
+        adapt: Whether normal follows slow change, and accepts lasting change.
+        accept_after: When adapting, for how many rows a change must last.
+        false_alarm_rate: The share of normal rows to flag, in place of the model's.
+        state: The `state` of an earlier stream, to go on from.
 
-    Examples
-    --------
     >>> import amiss, numpy as np
     >>> rows = np.random.default_rng(0).normal(size=(500, 3))
     >>> stream = amiss.fit(rows).stream(adapt=True)
@@ -117,12 +111,9 @@ class Stream(Generic[M]):
     def push(self, row: Any) -> Judgement:
         """Judge the next row.
 
-        Parameters
-        ----------
-        row : A dict by column name, or a 1-D array in the order of the model's columns.
+        Args:
+            row: A dict by column name, or a 1-D array in the order of the model's columns.
 
-        Examples
-        --------
         >>> import amiss, numpy as np
         >>> flow, level = np.random.default_rng(0).normal(size=(2, 500))
         >>> stream = amiss.fit({"flow": flow, "level": level}).stream()
@@ -139,7 +130,8 @@ class Stream(Generic[M]):
             known = group in scanner.scorers
             return Judgement(0.0, 1.0, False, True) if known else Judgement(UNKNOWN_GROUP_SCORE, SMALLEST_P, True)
         if scanner.schema.series:
-            timeline = Timeline.after(scanner.tails.get(group) or Tail(), times, np.zeros(1, bool), scorer.step)
+            before = scanner.tails.get(group) or Tail()
+            timeline = Timeline.after(before, times, np.zeros(1, bool), scorer.step, scorer.gap_steps)
             times, starts, warming_up = timeline.times, timeline.starts, timeline.ages.item() < scorer.method.warm_up
             scores, p_values, extras, state = scorer.judge(cells, times, starts, timeline.before.state)
             scanner.tails[group] = timeline.tail(cells, state, scorer.method)
@@ -155,12 +147,9 @@ class Stream(Generic[M]):
     def push_many(self, rows: Any) -> pl.DataFrame:
         """Judge the next rows, and give them as `Findings.rows` would, with a `reason` for each flagged one.
 
-        Parameters
-        ----------
-        rows : Any table that `Model.scan` takes, such as a data frame, a 2-D array or a list of dicts.
+        Args:
+            rows: Any table that `Model.scan` takes, such as a data frame, a 2-D array or a list of dicts.
 
-        Examples
-        --------
         >>> import amiss, numpy as np
         >>> stream = amiss.fit(np.random.default_rng(0).normal(size=(500, 3))).stream()
         >>> stream.push_many(np.array([[0, 0, 0], [0, 30, 0]]))["is_anomaly"].to_list()

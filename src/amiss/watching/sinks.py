@@ -31,14 +31,9 @@ def open_sinks(out: Path | None, settled: dict[str, Any]) -> dict[str, Sink]:
 
 class StdoutSink:
     def write(self, alerts: bytes) -> None:
-        try:
-            with _writing("standard output"):
-                sys.stdout.buffer.write(alerts)
-                sys.stdout.buffer.flush()
-        except AmissError:
-            with suppress(OSError):
-                sys.stdout.close()  # Python would try the unwritten rest again at its exit, and complain.
-            raise
+        with _writing("standard output"):
+            sys.stdout.buffer.write(alerts)
+            sys.stdout.buffer.flush()
 
     def settle(self) -> None:
         return None
