@@ -8,7 +8,7 @@ import pytest
 
 import amiss
 from amiss import evaluation, samples
-from amiss.drift import Drift
+from amiss.drift.measuring import Drift
 from amiss.streaming.stream import Stream
 
 MEMBERS = {

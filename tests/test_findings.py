@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import amiss
-from amiss.explaining import tables
+from amiss.explaining import result_tables
 from amiss.explaining.attribution import Attribution
 from amiss.samples import ORDER_FAULTS, faulty_orders, normal_orders
 
@@ -85,7 +85,7 @@ def test_the_users_columns_may_have_any_names():
 def test_a_file_written_in_pieces_is_the_one_written_whole(suffix, monkeypatch, tmp_path):
     found = amiss.scan(faulty_orders(), method="kmeans", by="express")
     found.write(whole := tmp_path / f"whole.{suffix}")
-    monkeypatch.setattr(tables, "_ROWS_PER_WRITE", 300)
+    monkeypatch.setattr(result_tables, "_ROWS_PER_WRITE", 300)
     found.write(pieces := tmp_path / f"pieces.{suffix}")
     read = {"csv": pl.read_csv, "parquet": pl.read_parquet, "jsonl": pl.read_ndjson}[suffix]
     options = {} if suffix == "parquet" else {"infer_schema_length": None}

@@ -195,8 +195,8 @@ def test_a_scan_survives_an_executor_being_killed(spark, tmp_path):
 
 def test_kernels_use_only_the_cores_of_their_task(spark):
     def threads(_):
+        from amiss.runtime.threads import thread_count
         from amiss.spark.tasks import task_cores
-        from amiss.threads import thread_count
 
         with task_cores():
             return thread_count()

@@ -17,7 +17,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 import amiss
-from amiss.methods.names import TABLE_METHODS
+from amiss.methods.registry import TABLE_METHODS
 from benchmarks.data import adbench
 
 PROTOCOLS = {"no reference": False, "reference": True}

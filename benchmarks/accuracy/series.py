@@ -70,9 +70,9 @@ def planted(method: str = "auto") -> dict[str, float]:
     cases |= {"+6 on an on/off machine": (3, 0, on_and_off, lasting, 6), "for a row": (3, 0, on_and_off, single, 6)}
     cases |= {"+5 on a trend": (2, 0, 0.01 * row, lasting, 5)}
     shares, seeds = dict.fromkeys(cases, 0.0), some(range(5))
-    for (name, (count, persistence, signal, rows, size)), seed in product(cases.items(), seeds):
-        steps = np.random.default_rng(seed).normal(0, np.sqrt(1 - persistence**2), (3300, count))
-        values = signal + lfilter([1], [1, -persistence], steps, axis=0)[300:]
+    for (name, (count, autocorrelation_times, signal, rows, size)), seed in product(cases.items(), seeds):
+        steps = np.random.default_rng(seed).normal(0, np.sqrt(1 - autocorrelation_times**2), (3300, count))
+        values = signal + lfilter([1], [1, -autocorrelation_times], steps, axis=0)[300:]
         values[rows, 0] += size
         found = amiss.scan(values[2000:], reference=values[:2000], method=method, time=True)
         shares[name] += found.rows["is_anomaly"].to_numpy()[rows - 2000].mean() / len(seeds)

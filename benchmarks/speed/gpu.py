@@ -4,8 +4,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from amiss.kernels.lloyd_jax import DeviceLloydStep
-from amiss.neural.devices import jax_device
+from amiss.numerics.kernels.lloyd_jax import DeviceLloydStep
+from amiss.runtime.devices import jax_device
 from benchmarks.race import Race
 from benchmarks.size import scaled_rows
 

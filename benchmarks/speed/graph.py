@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.cluster import DBSCAN
 
 from amiss import CorrelationGraph
-from amiss.kernels.graph_sweep import distance_matrix
+from amiss.numerics.kernels.graph_sweep import distance_matrix
 from amiss.samples import correlation_break
 from benchmarks.race import Race
 from benchmarks.size import scaled_rows

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 import amiss
-from amiss.methods.choosing import new_method
+from amiss.methods.registry import new_method
 from amiss.samples import normal_orders
 from benchmarks.counterparts import COUNTERPARTS
 from benchmarks.data import DATA, kdd99_table

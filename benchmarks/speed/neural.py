@@ -9,8 +9,8 @@ import jax
 import numpy as np
 
 import amiss
-from amiss.neural.devices import jax_device
-from amiss.neural.recurrent import GAIN_SPREAD
+from amiss.methods.neural.networks import GAIN_SPREAD
+from amiss.runtime.devices import jax_device
 from benchmarks.race import Race
 from benchmarks.size import scaled, scaled_rows, some
 

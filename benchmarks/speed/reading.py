@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 import amiss
-from amiss.columns.roles import survey
-from amiss.reading import read_table
-from amiss.reading.lines import LineParser
+from amiss.columns.roles import infer_schema
+from amiss.options import Settings
+from amiss.reading.formats.line_parser import LineParser
+from amiss.reading.sources import read_table
 from amiss.reading.table import ReadOptions
-from amiss.settings import Settings
 from benchmarks.race import Race
 from benchmarks.size import scaled_rows
 
@@ -50,6 +50,6 @@ def races():
             yield Race(name, partial(amiss.read, path), peers, 1 / most, same_numbers, rows=len(table))
 
     rows = table.head(max(1, len(table) // 5))
-    options = ReadOptions(learned=survey(read_table(rows, ReadOptions()), Settings()).learned_types)
+    options = ReadOptions(learned=infer_schema(read_table(rows, ReadOptions()), Settings()).learned_types)
     for name, lines in (("CSV", rows.write_csv()), ("JSON", rows.write_ndjson())):
         yield Race(f"parse {name} lines", partial(LineParser(options).parse, lines.encode(), 1), {}, rows=len(rows))

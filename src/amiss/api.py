@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from amiss.choices import READING_KEYWORDS
-from amiss.columns.roles import survey
+from amiss.columns.description import describe_reading, merged_reading
+from amiss.columns.roles import infer_schema
 from amiss.errors import AmissError, suggesting_keywords
-from amiss.explaining.reading import describe_reading, merged_reading
 from amiss.findings import Findings
+from amiss.fitting.sampling import sample_table
 from amiss.fitting.training import FitOptions, Training
-from amiss.large.sampling import sample_table
 from amiss.methods.contract import Method
 from amiss.model import Model, load
-from amiss.reading import read_table
-from amiss.reading.blocks import is_large, read_blocks
+from amiss.options import READING_KEYWORDS
+from amiss.reading.batches import is_large, read_batches
+from amiss.reading.sources import read_table
 from amiss.storage.archive import is_archive
 
 
@@ -152,12 +152,12 @@ def inspect(data: Any, **keywords: Any) -> dict[str, Any]:
     _, _, settings, reading = FitOptions.of(keywords)
     if not is_large(data):
         table = read_table(data, reading)
-        schema = survey(table, settings)
+        schema = infer_schema(table, settings)
         return describe_reading(schema.recording(table), schema)
-    schema = sample_table(read_blocks(data, reading), settings, needs_series=False).schema
+    schema = sample_table(read_batches(data, reading), settings, needs_series=False).schema
     described: dict[str, Any] = {}
     missing = Counter[str]()
-    for table in read_blocks(data, reading):
+    for table in read_batches(data, reading):
         recording = schema.recording(table)
         counts = {cells.name: cells.null_count() for cells in table.frame()}
         for column, cells in zip(schema.features, recording.columns, strict=True):

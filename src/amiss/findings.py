@@ -10,21 +10,20 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError, require_count
-from amiss.explaining import tables
-from amiss.explaining.events import EventLog
+from amiss.explaining import result_tables
+from amiss.explaining.event_table import EventLog
 from amiss.explaining.summary import Summariser, Totals
 from amiss.report.repeating import model_commands
-from amiss.report.text.scan import scan_text
+from amiss.report.terminal import scan_text
 from amiss.scoring.fitted import Fitted
-from amiss.scoring.scan import Scan
-from amiss.storage.outputs import check_outputs
-from amiss.storage.tables import write_tables
+from amiss.scoring.scanner import Scan
+from amiss.storage.outputs import check_outputs, write_tables
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-    from amiss.explaining.views.gathering import ScanView
     from amiss.report.charts.chart import Chart
+    from amiss.report.views.gathering import ScanView
 
 Place = str | os.PathLike[str]
 ModelType = TypeVar("ModelType", bound=Fitted)
@@ -52,7 +51,7 @@ class Findings(Generic[ModelType]):
     @cached_property
     def rows(self) -> pl.DataFrame:
         """One row for each input row, in input order."""
-        return _joined(map(tables.row_table, self._scans))
+        return _joined(map(result_tables.row_table, self._scans))
 
     @cached_property
     def verdict(self) -> str:
@@ -82,7 +81,7 @@ class Findings(Generic[ModelType]):
         'A20211'
         """
         require_count("The number of findings", n, least=0)
-        worst = _joined(tables.top_table(scan, n, per_cluster) for scan in self._scans)
+        worst = _joined(result_tables.top_table(scan, n, per_cluster) for scan in self._scans)
         worst = worst.sort("p_value", "score", descending=[False, True], maintain_order=True)
         n = min(n, len(worst))
         if not per_cluster:
@@ -106,7 +105,7 @@ class Findings(Generic[ModelType]):
         for scan in self._scans:
             count += len(scan.scores)
             own = distinct[(distinct >= scan.first_row) & (distinct < count)]
-            parts.append(tables.explanation_table(scan, own - scan.first_row))
+            parts.append(result_tables.explanation_table(scan, own - scan.first_row))
         if len(distinct) and (distinct[0] < 0 or distinct[-1] >= count):
             raise AmissError(f"Some of those rows do not exist. Give row numbers from 0 to {count - 1}.")
         table = _joined(parts)
@@ -120,7 +119,7 @@ class Findings(Generic[ModelType]):
         >>> scan(samples.faulty_orders()).contributions().shape
         (2000, 7)
         """
-        return _joined(map(tables.contribution_table, self._scans))
+        return _joined(map(result_tables.contribution_table, self._scans))
 
     def write(self, path: Place) -> None:
         """`rows`, and a `reason` for the flagged ones, to a `path` that ends in .csv, .parquet or .jsonl.
@@ -129,7 +128,7 @@ class Findings(Generic[ModelType]):
         >>> scan(samples.faulty_orders()).write("rows.csv")
         """
         check_outputs([path], self._inputs)
-        write_tables(tables.tables_to_write(self._scans), path)
+        write_tables(result_tables.tables_to_write(self._scans), path)
 
     def summary(
         self, top: int = 10, per_cluster: bool = False, write_to: Place | None = None, report_to: Place | None = None
@@ -149,8 +148,8 @@ class Findings(Generic[ModelType]):
         check_outputs([write_to, report_to], self._inputs)
         if report_to is None:
             return self._summarise(top, per_cluster, write_to, None)
-        from amiss.explaining.views.gathering import ScanView
         from amiss.report.page import scan_page, write_page
+        from amiss.report.views.gathering import ScanView
 
         summary = self._summarise(top, per_cluster, write_to, view := ScanView(self.model.schema))
         asked = self._asked | {"false_alarm_rate": summary["false_alarm_rate"]}
@@ -185,8 +184,8 @@ class Findings(Generic[ModelType]):
         return {name: chart.figure() for name, chart in self._charts().items()}
 
     def _charts(self) -> dict[str, "Chart"]:
-        from amiss.explaining.views.gathering import ScanView
-        from amiss.report.charts.scan import scan_charts
+        from amiss.report.charts.scan_charts import scan_charts
+        from amiss.report.views.gathering import ScanView
 
         self._summarise(10, False, None, view := ScanView(self.model.schema))
         return scan_charts(view)
@@ -209,7 +208,7 @@ class Findings(Generic[ModelType]):
 
         scans = map(add, self._scans)
         if write_to is not None:
-            write_tables(tables.tables_to_write(scans), write_to)
+            write_tables(result_tables.tables_to_write(scans), write_to)
         for _ in scans:
             pass
         self._events = self._events if log is None else log.table()

@@ -5,16 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from amiss.choices import ACCEPT_AFTER
-from amiss.drift import Drift, measure_drift
+from amiss.columns.description import describe_columns
+from amiss.drift.measuring import Drift, measure_drift
 from amiss.errors import AmissError
-from amiss.explaining.learned import describe_method
-from amiss.explaining.reading import describe_columns
+from amiss.explaining.summary import describe_method
 from amiss.findings import Findings
 from amiss.methods.contract import Method
+from amiss.options import ACCEPT_AFTER
 from amiss.report.repeating import model_commands
-from amiss.report.text.model import model_text
-from amiss.saveable import saved
+from amiss.report.terminal import model_text
+from amiss.runtime.saveable import saved
 from amiss.scoring.fitted import Fitted
 from amiss.storage import archive
 from amiss.storage.outputs import input_files
@@ -122,7 +122,7 @@ class Model(Fitted):
         >>> figure = fit(samples.normal_orders(), method="kmeans").plot("centres")
         """
         from amiss.report.charts.chart import chosen_figure
-        from amiss.report.charts.learned import learned_charts
+        from amiss.report.charts.method_charts import learned_charts
 
         return chosen_figure(learned_charts(list(filter(None, self.scorers.values())), self.schema), name)
 
@@ -143,4 +143,4 @@ def load(path: str | os.PathLike[str]) -> Model:
     >>> load("orders.amiss").false_alarm_rate
     0.01
     """
-    return replace(archive.load(path, Model), _inputs=input_files(path), _loaded_as=Path(path).name)
+    return replace(archive.load_archive(path, Model), _inputs=input_files(path), _loaded_as=Path(path).name)

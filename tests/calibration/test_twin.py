@@ -4,9 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import amiss
-from amiss.calibration.copula import clean_rows, normal_scores
-from amiss.calibration.tails import smooth_quantiles
-from amiss.methods.names import TABLE_METHODS
+from amiss.calibration.copula import clean_rows, normal_scores, smooth_quantiles
+from amiss.methods.registry import TABLE_METHODS
 from benchmarks.clean_tables import KINDS, clean_table
 
 # The autoencoder is left out only for its training time.

@@ -105,7 +105,7 @@ def test_a_full_stdout_is_one_line_and_status_2(folder, command):
 def test_being_terminated_leaves_no_draft(folder, name, number):
     code = f"""
 import signal, polars as pl
-from amiss.storage.tables import write_tables
+from amiss.storage.outputs import write_tables
 def batches():
     yield pl.DataFrame([1])
     signal.raise_signal({int(number)})

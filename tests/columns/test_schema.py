@@ -6,16 +6,16 @@ from numpy.testing import assert_array_equal
 
 from amiss import AmissError
 from amiss.columns.recording import UNKNOWN_LEVEL
-from amiss.columns.roles import survey
-from amiss.reading import read_table
+from amiss.columns.roles import infer_schema
+from amiss.options import Settings
+from amiss.reading.sources import read_table
 from amiss.reading.table import ReadOptions
-from amiss.settings import Settings
 
 TRAINING = {"Flow": [1.5, 2.5, -999, -999, 3.5, 1.0], "code": ["7", "A1", "a1 ", "A1", "B2", "7"]}
 
 
 def schema_of(data, **keywords):
-    return survey(read_table(data, ReadOptions()), Settings(**keywords))
+    return infer_schema(read_table(data, ReadOptions()), Settings(**keywords))
 
 
 def later(schema, data):
@@ -48,7 +48,7 @@ def test_a_missing_column_is_named():
         later(schema, [frame, frame.drop("code")])
     table = read_table([frame] + [frame.drop("code")] * 3, ReadOptions())
     with pytest.raises(AmissError, match=r"Recording 2 .* lacks 'code'"):
-        survey(table, Settings()).recording(table)
+        infer_schema(table, Settings()).recording(table)
 
 
 def test_orders():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from amiss.columns.schema import Column
-from amiss.explaining.wording import cell_phrases
+from amiss.explaining.reasons import cell_phrases
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,7 @@ from functools import cache
 import numpy as np
 
 import amiss
-from amiss.methods.choosing import method_class
-from amiss.methods.names import METHOD_PATHS
+from amiss.methods.registry import METHOD_PATHS, method_class
 
 WINDOWED = "windowed"
 EVERY_METHOD = (*METHOD_PATHS, WINDOWED)

@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import amiss
-from amiss import Autoencoder, progress
+from amiss import Autoencoder
+from amiss.runtime import progress
 from tests.methods.registered import related_columns
 
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from pyod.models.cblof import CBLOF as Peer
 
 import amiss
-from amiss.methods.cblof import large_clusters
+from amiss.methods.table.cblof import mark_large_clusters
 from tests.methods.blobs import blobs
 
 
@@ -27,7 +27,7 @@ def test_scores_equal_pyods():
     ],
 )
 def test_the_split_into_large_and_small(sizes, beta, large):
-    assert large_clusters(np.array(sizes), 0.9, beta).tolist() == large
+    assert mark_large_clusters(np.array(sizes), 0.9, beta).tolist() == large
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import amiss
-from amiss.block import Block
+from amiss.numerics.block import Block
 from amiss.storage.archive import packed
 from tests.methods.registered import EVERY_METHOD, WINDOWED, fitted, options, related_columns
 

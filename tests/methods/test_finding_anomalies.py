@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import amiss
-from amiss.block import Block
+from amiss.numerics.block import Block
 from tests.methods.blobs import blobs
 
 CLUSTERING = ("CBLOF", "GaussianMixture", "Hierarchical", "DBSCAN", "SOM")

@@ -7,7 +7,7 @@ from sklearn.cluster import DBSCAN
 
 import amiss
 from amiss import CorrelationGraph
-from amiss.block import Block
+from amiss.numerics.block import Block
 from amiss.samples import correlation_break
 from benchmarks.accuracy.graph import outcome, three_groups
 

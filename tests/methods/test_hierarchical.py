@@ -7,8 +7,8 @@ from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import amiss
-from amiss.kernels.linkage import LINKAGES, merges
-from amiss.methods.dendrogram import Dendrogram
+from amiss.methods.table.hierarchical import Dendrogram
+from amiss.numerics.kernels.linkage import LINKAGES, merges
 from tests.methods.blobs import blobs
 
 

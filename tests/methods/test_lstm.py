@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 import amiss
 from amiss import LSTMAutoencoder
-from amiss.block import Block
-from amiss.neural.recurrent import Recurrent
+from amiss.methods.neural.networks import Recurrent
+from amiss.numerics.block import Block
 
 
 def waves(rows, seed=0, noise=0.05):

@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import amiss
-from amiss.block import Block
+from amiss.numerics.block import Block
 
 
 def with_a_product(rows, columns, seed):

@@ -3,7 +3,7 @@ from minisom import MiniSom
 from numpy.testing import assert_allclose, assert_array_equal
 
 import amiss
-from amiss.methods.som import batch_step
+from amiss.methods.table.som import batch_step
 from tests.methods.blobs import blobs
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from amiss.reading import read_table
+from amiss.reading.sources import read_table
 from amiss.reading.table import ReadOptions
 
 

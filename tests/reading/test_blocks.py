@@ -5,16 +5,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from amiss.reading import read_table
-from amiss.reading.blocks import read_blocks, size_on_disk
+from amiss.reading.batches import read_batches, size_on_disk
+from amiss.reading.sources import read_table
 from amiss.reading.table import ReadOptions
 from tests.reading.saving import clean_table, saved_somehow
 
 
 def in_small_blocks(data, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("amiss.reading.text.BLOCK_BYTES", 6400)
-        return list(read_blocks(data, ReadOptions())), read_table(data, ReadOptions())
+        patch.setattr("amiss.reading.text.chunks.BLOCK_BYTES", 6400)
+        return list(read_batches(data, ReadOptions())), read_table(data, ReadOptions())
 
 
 def assert_same_as_whole(path, monkeypatch):

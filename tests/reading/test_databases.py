@@ -14,7 +14,7 @@ import psycopg
 import pytest
 
 import amiss
-from amiss.reading import databases
+from amiss.reading.formats import databases
 
 PASSWORD = "hunter2@/x"
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import amiss
-from amiss.reading import limits
+from amiss.reading import table
 
 ROWS = [(1, 2.5), (3, 4.5), (5, 6.25)]
 SAME_TABLE = {
@@ -151,10 +151,10 @@ def test_an_open_file():
         (b"a,b\n", "no rows"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "neither text"),
         (gzip.compress(b"a,b\n1,2\n" * 100)[:-20], "Cannot read"),
-        (b"1," * limits.MOST_COLUMNS + b"1\n", "limit of 20,000"),
-        (b"a,b\n1," + b"x" * (limits.LONGEST_CELL + 1), "cell longer"),
-        (b"a,b\n" + b"1,x\n" * 400 + b"1," + b"x" * (limits.LONGEST_CELL + 1), "cell longer"),
-        (gzip.compress(b"x" * (limits.LONGEST_LINE + 1), 1), "line longer"),
+        (b"1," * table.MOST_COLUMNS + b"1\n", "limit of 20,000"),
+        (b"a,b\n1," + b"x" * (table.LONGEST_CELL + 1), "cell longer"),
+        (b"a,b\n" + b"1,x\n" * 400 + b"1," + b"x" * (table.LONGEST_CELL + 1), "cell longer"),
+        (gzip.compress(b"x" * (table.LONGEST_LINE + 1), 1), "line longer"),
     ],
     ids=range(8),
 )

@@ -10,7 +10,7 @@ from amiss.reading.sources import sources_of
 
 @pytest.fixture(params=[0, 1 << 30], ids=["in blocks", "whole"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr("amiss.reading.blocks.LARGEST_IN_MEMORY", request.param)
+    monkeypatch.setattr("amiss.reading.batches.LARGEST_IN_MEMORY", request.param)
 
 
 def partitioned(folder, suffix, machines=("a", "b%2Fc"), **options):

@@ -13,7 +13,7 @@ import pytest
 import xlwt
 
 import amiss
-from amiss.reading import read_table
+from amiss.reading.sources import read_table
 from amiss.reading.table import ReadOptions
 
 HEADER = ["day", "item", "size"]
@@ -71,7 +71,7 @@ def test_oversized_workbooks_are_refused(tmp_path, monkeypatch):
     book.save(tmp_path / "sparse.xlsx")
     with pytest.raises(amiss.AmissError, match="spans more than"):
         amiss.read(tmp_path / "sparse.xlsx")
-    monkeypatch.setattr("amiss.reading.workbooks.LARGEST_WORKBOOK", 1000)
+    monkeypatch.setattr("amiss.reading.formats.workbooks.LARGEST_WORKBOOK", 1000)
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2000)
     with pytest.raises(amiss.AmissError, match="unpacks to more"):

@@ -4,10 +4,15 @@ from datetime import datetime
 import pytest
 
 from amiss import AmissError
-from amiss.reading.lines import LineParser
-from amiss.reading.table import Form, Learned, ReadOptions
+from amiss.reading.formats.line_parser import LineParser
+from amiss.reading.table import ColumnFormat, Learned, ReadOptions
 
-FORMS = {"at": Form("time", "mdy"), "code": Form("text"), "flow": Form("number", "."), "level": Form("number")}
+FORMS = {
+    "at": ColumnFormat("time", "mdy"),
+    "code": ColumnFormat("text"),
+    "flow": ColumnFormat("number", "."),
+    "level": ColumnFormat("number"),
+}
 OPTIONS = ReadOptions(learned=Learned(FORMS, list(FORMS)))
 FIRST, SECOND = (datetime(2021, 1, 2, 10), "007", 1.5, 2), (datetime(2021, 1, 2, 11), "8", None, 4)
 A, B = b"01/02/2021 10:00,007,1.5,2", b"01/02/2021 11:00,8,n/a,4"

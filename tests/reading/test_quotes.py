@@ -5,13 +5,13 @@ import random
 import pytest
 
 import amiss
-from amiss.reading import read_table
+from amiss.reading.sources import read_table
 from amiss.reading.table import ReadOptions
 
 
 @pytest.fixture(params=[6400, 8_000_000], ids=["in blocks", "whole"], autouse=True)
 def block_size(request, monkeypatch):
-    monkeypatch.setattr("amiss.reading.text.BLOCK_BYTES", request.param)
+    monkeypatch.setattr("amiss.reading.text.chunks.BLOCK_BYTES", request.param)
 
 
 @pytest.mark.parametrize(("first", "last"), [(5, 605), (0, 290), (400, 401), (10, 899)])

@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 import amiss
-from amiss.columns.roles import survey
-from amiss.reading import read_table
-from amiss.reading.table import Form, Learned, ReadOptions
-from amiss.settings import Settings
+from amiss.columns.roles import infer_schema
+from amiss.options import Settings
+from amiss.reading.sources import read_table
+from amiss.reading.table import ColumnFormat, Learned, ReadOptions
 
 
 @pytest.fixture
@@ -124,12 +124,14 @@ def test_an_ambiguous_order_is_said_and_can_be_settled(column_of):
     assert "--date-order mdy" in column_of(cells)[1][0]
     expected = ([datetime(2021, 1, 2, 10), datetime(2021, 1, 2, 11)], [])
     assert column_of(cells, date_order="mdy") == expected
-    assert column_of(cells, learned=Learned({"n": Form("number"), "v": Form("time", "mdy")})) == expected
+    assert (
+        column_of(cells, learned=Learned({"n": ColumnFormat("number"), "v": ColumnFormat("time", "mdy")})) == expected
+    )
 
 
 def test_a_model_reads_by_what_it_learned(column_of):
     def learned(kind):
-        return Learned({"N": Form("number"), "v": Form(kind)})
+        return Learned({"N": ColumnFormat("number"), "v": ColumnFormat(kind)})
 
     assert column_of(["007", "12"], learned=learned("text")) == (["007", "12"], [])
     assert column_of(["1", "0"], learned=learned("boolean")) == ([True, False], [])
@@ -146,7 +148,7 @@ def test_text_in_memory_is_understood_like_a_files():
 @pytest.mark.parametrize(("separator", "mark", "other"), [(";", ",", "."), (";", ".", ","), ("\t", ".", ",")])
 @pytest.mark.parametrize("count", [1, 1500])
 def test_the_other_decimal_mark_is_not_taken_for_thousands(block, separator, mark, other, count, table_of, monkeypatch):
-    monkeypatch.setattr("amiss.reading.text.BLOCK_BYTES", block)
+    monkeypatch.setattr("amiss.reading.text.chunks.BLOCK_BYTES", block)
     cells = [f"20{mark}{n % 900 + 101}" for n in range(3000)] + [f"20{other}141"] * count + [f"20{mark}142"] * 77
     table = table_of("v;sum\n".replace(";", separator) + "".join(f"{c}{separator}1{other}234{mark}5\n" for c in cells))
     assert table.frame().rows() == [(float(cell.replace(",", ".")), 1234.5) for cell in cells]
@@ -178,7 +180,7 @@ def test_long_ids_stay_apart(kind, ids, tmp_path):
     data, names = with_ids(ids, kind, tmp_path), sorted(map(str, ids))
     assert sorted(amiss.read(data)["unit"].unique().cast(pl.String)) == names
     for training in (data, {"unit": [1, 2] * 50, "v": list(range(100))}):
-        schema = survey(read_table(training, ReadOptions()), Settings(by="unit"))
+        schema = infer_schema(read_table(training, ReadOptions()), Settings(by="unit"))
         later = read_table(data, ReadOptions(learned=schema.learned_types))
         assert sorted(schema.recording(later).rows_by_group()) == names
 

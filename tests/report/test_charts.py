@@ -101,13 +101,13 @@ def test_a_file_read_in_blocks_gives_the_same_picture(time, tmp_path, monkeypatc
         model.scan(tmp_path / "rows.csv").plots(),
         words_of(page_of(model.scan(tmp_path / "rows.csv"), tmp_path)),
     )
-    monkeypatch.setattr("amiss.reading.blocks.LARGEST_IN_MEMORY", 0)
-    monkeypatch.setattr("amiss.reading.text.BLOCK_BYTES", 100_000)
+    monkeypatch.setattr("amiss.reading.batches.LARGEST_IN_MEMORY", 0)
+    monkeypatch.setattr("amiss.reading.text.chunks.BLOCK_BYTES", 100_000)
     found = model.scan(tmp_path / "rows.csv")
     assert len(list(found._scans)) > 5
-    in_blocks = found.plots()
-    assert list(in_blocks) == list(whole)
-    assert set(spikes) <= set(named(in_blocks["scores"], "Flagged").x)
+    in_batches = found.plots()
+    assert list(in_batches) == list(whole)
+    assert set(spikes) <= set(named(in_batches["scores"], "Flagged").x)
     assert words_of(page_of(found, tmp_path)) == words
 
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import amiss
-from amiss.explaining.events import EventLog
+from amiss.explaining.event_table import EventLog
 from amiss.reading.table import Table
 from tests.methods.registered import related_columns
 

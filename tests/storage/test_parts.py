@@ -10,9 +10,8 @@ import pytest
 
 import amiss
 import amiss.watching.checkpoint
-from amiss.methods.choosing import method_class
-from amiss.methods.names import METHOD_PATHS
-from amiss.saveable import PARTS, saved_fields
+from amiss.methods.registry import METHOD_PATHS, method_class
+from amiss.runtime.saveable import PARTS, saved_fields
 from amiss.storage.archive import packed
 from tests.methods.registered import EVERY_METHOD, fitted, related_columns
 from tests.storage.test_archive import rewrite

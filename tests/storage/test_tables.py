@@ -4,7 +4,7 @@ import io
 import polars as pl
 import pytest
 
-from amiss.storage.tables import write_tables
+from amiss.storage.outputs import write_tables
 
 FORMULAS = ["=1+1", "+1", "-1+1", "@SUM(A1)", " =1", "\t=1", "a;=1+1", 'a\n"=1']
 

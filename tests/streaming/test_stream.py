@@ -25,7 +25,7 @@ def pushed_every_way(model, rows, one_row, tmp_path, **options):
         else:
             judged += stream.push_many(rows[a:b]).select("score", "p_value", "is_anomaly").rows()
         archive.save(stream.state, "state", tmp_path / "state")
-        stream = Stream(model, state=archive.load(tmp_path / "state", "state"), **options)
+        stream = Stream(model, state=archive.load_archive(tmp_path / "state", "state"), **options)
     return np.array(judged, float).T
 
 
@@ -124,7 +124,7 @@ def test_a_first_row_without_a_time_makes_no_gap():
     table[0, "at"] = None
     stream = model.stream()
     assert [stream.push(row).warming_up for row in table.to_dicts()] == model.scan(table).rows["warming_up"].to_list()
-    assert stream.state.tails[""].age == 30
+    assert stream.state.series_states[""].age == 30
 
 
 def test_the_examples_in_the_docstrings():

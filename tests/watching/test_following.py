@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from amiss.watching import lines
+from amiss.watching import line_counter
 from amiss.watching.following import FileFeed
 
 
@@ -72,7 +72,7 @@ def test_a_file_rewritten_even_longer_is_read_from_its_start(log):
 def test_an_endless_line_is_skipped_and_counted(log):
     notices = []
     feed = FileFeed(log, None, True, notices.append)
-    append(log, b"x" * (lines.LONGEST_LINE + 9))
+    append(log, b"x" * (line_counter.LONGEST_LINE + 9))
     assert drained(feed) == b"1\n2\n"
     append(log, b"xx\n4\n")
     assert [found for found in (feed.read(), feed.read()) if found.data] == [(b"4\n", 4)]

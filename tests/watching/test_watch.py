@@ -155,7 +155,7 @@ def test_the_number_of_unknown_groups_that_are_tracked_is_limited(cli, monkeypat
     ran = cli("watch", "today.csv", "--model", "m.amiss", "--no-follow", "--state", "s")
     assert [alert["reason"] for alert in alerts(ran.out)] == [f"machine new {n}, never seen before" for n in range(40)]
     assert "forgetting the oldest" in ran.err
-    assert len(archive.load("s", "state").events.tracks) <= 12
+    assert len(archive.load_archive("s", "state").events.tracks) <= 12
 
 
 RESUMING = ("watch", "log.csv", "--model", "m.amiss", "--no-follow", "--all", "--state", "s")

@@ -26,7 +26,7 @@ def start(*arguments, **options):
 
 
 class Close(float):
-    """Another split into blocks may change a score's last digits."""
+    """Another split into chunks may change a score's last digits."""
 
     def __eq__(self, other):
         return math.isclose(self, other, rel_tol=1e-3)

@@ -3,7 +3,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from amiss.methods.contract import Method
-from amiss.saveable import saved
+from amiss.runtime.saveable import saved
 
 SMALLEST_P = 1e-300
 _KNOTS = 1024

@@ -7,9 +7,9 @@ import sys
 import typer
 
 from amiss.cli.commands import drift, evaluate, fit, inspect, scan
+from amiss.cli.console import discard, notify, say
 from amiss.cli.demo import demo
-from amiss.cli.options import WithReferences
-from amiss.cli.terminal import discard, notify, say
+from amiss.cli.flags import WithReferences
 from amiss.cli.watch import watch
 from amiss.errors import AmissError
 from amiss.version import __version__

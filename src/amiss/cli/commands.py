@@ -6,39 +6,41 @@ from typing import Annotated
 from typer import Argument, Option
 
 import amiss
-from amiss.choices import READING_KEYWORDS
-from amiss.cli import options
-from amiss.cli.terminal import describing_short_files, notify, show, showing_progress
+from amiss.cli import flags
+from amiss.cli.console import describing_short_files, notify, show, showing_progress
 from amiss.errors import AmissError
-from amiss.report.text.drift import drift_text
-from amiss.report.text.evaluation import evaluation_text
-from amiss.report.text.model import fit_text, model_inspection_text
-from amiss.report.text.reading import inspection_text
-from amiss.report.text.scan import scan_text
+from amiss.options import READING_KEYWORDS
+from amiss.report.terminal import (
+    drift_text,
+    evaluation_text,
+    fit_text,
+    inspection_text,
+    model_inspection_text,
+    scan_text,
+)
 
 
-@options.with_options(options.modelling, options.roles, options.reading)
+@flags.with_options(flags.modelling, flags.roles, flags.reading)
 def scan(
-    keywords: options.Keywords,
-    files: options.Files,
-    reference: options.Reference = None,
-    model: options.ModelFile = None,
+    keywords: flags.Keywords,
+    files: flags.Files,
+    reference: flags.Reference = None,
+    model: flags.ModelFile = None,
     top: Annotated[int, Option(metavar="N", min=0, help="How many findings to list.")] = 10,
     top_per_cluster: Annotated[int | None, Option(metavar="N", min=1, help="List so many of each cluster.")] = None,
     walk_forward: Annotated[int | None, Option(metavar="N", help="Judge N blocks, each by the rows before it.")] = None,
     sliding: Annotated[int | None, Option(metavar="N", help="Walking forward, learn from the last N blocks.")] = None,
     out: Annotated[Path | None, Option(metavar="F", help="Write each row's result: .csv, .parquet, .jsonl.")] = None,
     events: Annotated[Path | None, Option(metavar="F", help="Write a series' events, in the same formats.")] = None,
-    report: options.Report = None,
-    as_json: options.AsJson = False,
+    report: flags.Report = None,
+    as_json: flags.AsJson = False,
     fail_on_anomaly: Annotated[
         bool, Option("--fail-on-anomaly", help='Exit 1 unless the verdict is "nothing unusual".')
     ] = False,
 ) -> int:
     """Find what is unusual in a file: within itself, or against normal data or a saved model."""
     from amiss.explaining.summary import NOTHING_UNUSUAL
-    from amiss.storage.outputs import check_outputs, input_files
-    from amiss.storage.tables import check_table_path, write_tables
+    from amiss.storage.outputs import check_outputs, check_table_path, input_files, write_tables
 
     check_outputs([out, events, report], input_files(*files, model, *reference or ()))
     for path in filter(None, (out, events)):
@@ -48,7 +50,7 @@ def scan(
     with describing_short_files(as_json), showing_progress():
         if model:
             saved = amiss.load(model)
-            found = saved.scan(files, **options.for_saved_model(saved, keywords))
+            found = saved.scan(files, **flags.for_saved_model(saved, keywords))
         else:
             found = amiss.scan(files, **keywords)
         if events and not found.model.schema.series:
@@ -60,15 +62,15 @@ def scan(
     return int(fail_on_anomaly and summary["verdict"] != NOTHING_UNUSUAL)
 
 
-@options.with_options(options.modelling, options.roles, options.reading)
+@flags.with_options(flags.modelling, flags.roles, flags.reading)
 def fit(
-    keywords: options.Keywords,
+    keywords: flags.Keywords,
     files: Annotated[list[str], Argument(metavar="NORMAL...", help="Data known to be normal.")],
     out: Annotated[Path, Option(metavar="M.amiss", help="Where to save the model.")],
-    as_json: options.AsJson = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Learn what normal is, and save it as a model."""
-    from amiss.explaining.reading import describe_reading
+    from amiss.columns.description import describe_reading
     from amiss.fitting.training import FitOptions, Training
     from amiss.storage.archive import check_replaceable
     from amiss.storage.outputs import check_outputs, input_files
@@ -83,14 +85,14 @@ def fit(
     notify(f"saved {out}")
 
 
-@options.with_options(options.modelling, options.roles, options.reading)
+@flags.with_options(flags.modelling, flags.roles, flags.reading)
 def drift(
-    keywords: options.Keywords,
-    files: options.Files,
-    reference: options.Reference = None,
-    model: options.ModelFile = None,
-    report: options.Report = None,
-    as_json: options.AsJson = False,
+    keywords: flags.Keywords,
+    files: flags.Files,
+    reference: flags.Reference = None,
+    model: flags.ModelFile = None,
+    report: flags.Report = None,
+    as_json: flags.AsJson = False,
     fail_on_drift: Annotated[bool, Option("--fail-on-drift", help="Exit 1 if the data has drifted.")] = False,
 ) -> int:
     """Say whether a model still suits this data, and which columns moved."""
@@ -101,7 +103,7 @@ def drift(
     check_outputs([report], input_files(*files, model, *reference or ()))
     with showing_progress():
         fitted = amiss.load(model) if model else amiss.fit(reference, **keywords)
-        keywords = options.for_saved_model(fitted, keywords) if model else keywords
+        keywords = flags.for_saved_model(fitted, keywords) if model else keywords
         result = fitted.drift(files, **{name: keywords[name] for name in READING_KEYWORDS if name in keywords})
         if report:
             result.report(report)
@@ -109,19 +111,19 @@ def drift(
     return int(fail_on_drift and result.drifted)
 
 
-@options.with_options(options.modelling, options.roles, options.reading)
+@flags.with_options(flags.modelling, flags.roles, flags.reading)
 def evaluate(
-    keywords: options.Keywords,
-    files: options.Files,
+    keywords: flags.Keywords,
+    files: flags.Files,
     label: Annotated[str, Option(metavar="COLUMN", help="The column that says which rows are anomalies.")],
     normal: Annotated[list[str] | None, Option(metavar="VALUE", help="The normal label; may be repeated.")] = None,
     method: Annotated[
         list[str] | None,
         Option("--method", "--methods", metavar="A,B", help="The methods to compare; by default all that suit."),
     ] = None,
-    reference: options.Reference = None,
-    report: options.Report = None,
-    as_json: options.AsJson = False,
+    reference: flags.Reference = None,
+    report: flags.Report = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Compare methods on labelled data. The labels only judge the results."""
     from amiss.evaluation import compare
@@ -132,11 +134,11 @@ def evaluate(
     show(summary, as_json, evaluation_text)
 
 
-@options.with_options(options.roles, options.reading)
+@flags.with_options(flags.roles, flags.reading)
 def inspect(
-    keywords: options.Keywords,
+    keywords: flags.Keywords,
     file: Annotated[str, Argument(metavar="FILE", help="A data file or a saved model.")],
-    as_json: options.AsJson = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Show how a data file is read, or what a model file holds."""
     summary = amiss.inspect(file, **keywords)

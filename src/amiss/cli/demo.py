@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument
 
 import amiss
-from amiss.cli.terminal import say, show, showing_progress
-from amiss.report.text.scan import scan_text
+from amiss.cli.console import say, show, showing_progress
+from amiss.report.terminal import scan_text
 from amiss.report.words import printable
 
 

@@ -6,18 +6,18 @@ from typing import Annotated
 from typer import Argument, Option
 
 import amiss
-from amiss.choices import ACCEPT_AFTER
-from amiss.cli import options
-from amiss.cli.terminal import announcing_compilation, notify
+from amiss.cli import flags
+from amiss.cli.console import announcing_compilation, notify
 from amiss.errors import AmissError
+from amiss.options import ACCEPT_AFTER
 
 # Adapting is slow, and a watch can stop only between blocks.
-_ADAPTING_BLOCK_BYTES = 1 << 16
+_ADAPTING_CHUNK_BYTES = 1 << 16
 
 
-@options.with_options(options.reading)
+@flags.with_options(flags.reading)
 def watch(
-    keywords: options.Keywords,
+    keywords: flags.Keywords,
     model_path: Annotated[Path, Option("--model", metavar="M.amiss", help="The saved model.")],
     file: Annotated[str, Argument(metavar="[FILE]", help="CSV or JSON Lines to follow; by default stdin.")] = "-",
     state: Annotated[Path | None, Option(metavar="F", help="A checkpoint, to go on from after a restart.")] = None,
@@ -40,7 +40,7 @@ def watch(
     from amiss.streaming.stream import Stream
     from amiss.watching.checkpoint import Checkpoint, held
     from amiss.watching.feeds import open_feed
-    from amiss.watching.lines import BLOCK_BYTES
+    from amiss.watching.line_counter import CHUNK_BYTES
     from amiss.watching.sinks import open_sinks
     from amiss.watching.watcher import Watcher
 
@@ -52,7 +52,7 @@ def watch(
         with held(state), announcing_compilation():
             checkpoint = Checkpoint.open(state, model_path)
             stream = Stream(model, adapt, accept_after, false_alarm_rate, checkpoint.stream)
-            size = _ADAPTING_BLOCK_BYTES if adapt else BLOCK_BYTES
+            size = _ADAPTING_CHUNK_BYTES if adapt else CHUNK_BYTES
             own = filter(None, [state, out, save_model])
             feed = open_feed(file, checkpoint.position, notify, size, follow=follow, resumable=bool(state), outputs=own)
             # Rows from a pipe never come again, so there a repeated id would be a new alert.

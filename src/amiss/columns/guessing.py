@@ -1,11 +1,12 @@
-"""What a column is for, going by its name and its cells."""
+"""What a column is for, going by its name and its cells, and which numbers in it stand for a missing value."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from amiss.columns.time_candidates import is_dated_by_name
+from amiss.columns.time_finding import is_dated_by_name
 from amiss.reading.names import words
 
 _SAMPLE = 2000
@@ -20,6 +21,8 @@ _ID_WORDS = {"id", "uuid", "guid", "key", "serial", "sku", "isbn", "phone", "#"}
 _NUMBERING_WORDS = {"no", "nr", "number", "num"}
 _ROW_WORDS = {"index", "idx", "row", "record", "unnamed", "rownames", "#"}
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode", "fips", "category", "class", "type"}
+_CODE = re.compile(r"-?(99+(\.9+)?|[1-8]999+|8888+|7777+|3276[78]|214748364[78])|65535|-[1-9]00+")
+_HUGE = 1e30
 
 
 class Guess(NamedTuple):
@@ -124,3 +127,40 @@ def _counts_rows(cells: pl.Series) -> bool:
     if by_one and cells.n_unique() > min(100, len(cells) * _NEAR_UNIQUE):
         return True
     return len(cells) >= 30 and values.max() - values.min() + 1 == len(cells) == cells.n_unique()
+
+
+def find_sentinels(columns: list[pl.Series]) -> dict[str, list[float]]:
+    """A code looks like one, lies far from the column's other values, and is repeated in some column."""
+    counts = {cells.name: _isolated_codes(cells) for cells in columns}
+    repeated = {code for found in counts.values() for code, count in found.items() if count > 1}
+    return {name: codes for name, found in counts.items() if (codes := sorted(repeated.intersection(found)))}
+
+
+def _isolated_codes(cells: pl.Series) -> dict[float, int]:
+    if not any(_looks_like_code(end) for end in (cells.min(), cells.max())):
+        return {}
+    values, counts = np.unique(cells.cast(pl.Float64).to_numpy(), return_counts=True)
+    finite = np.isfinite(values)
+    values, counts = values[finite], counts[finite]
+    ends = [at for at in {0, 1, len(values) - 2, len(values) - 1} if 0 <= at < len(values)]
+    suspects = [at for at in ends if _looks_like_code(values[at])]
+    others = np.delete(values, suspects)
+    return {float(values[at]): int(counts[at]) for at in suspects if _is_isolated(values[at], others)}
+
+
+def _looks_like_code(value: object) -> bool:
+    return isinstance(value, int | float) and (
+        _HUGE <= abs(value) < np.inf or _CODE.fullmatch(f"{value:.{7 if value % 1 else 12}g}") is not None
+    )
+
+
+def _is_isolated(code: float, others: np.ndarray) -> bool:
+    """`others` are distinct and sorted."""
+    if len(others) < 2:
+        # A switch between 0 and -100, or a price that is always 999, is no code.
+        return code < 0 and code % 100 != 0
+    low, high = np.quantile(others, [0.01, 0.99], method="nearest").tolist()
+    gap = float(abs(others - code).min())
+    if code < 0:
+        return code < low and (gap > (high - low) / 2 or (others[0] >= 0 and len(others) > 10))
+    return code > high and gap > (high - low) * (1 if code >= 999 else 3)

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from amiss.clock import NO_TIME
+from amiss.numerics.windows import NO_TIME
 from amiss.reading.table import Table
-from amiss.threads import pieces
+from amiss.runtime.threads import pieces
 
 UNKNOWN_LEVEL = -1
 _ROWS_IN_CACHE = 4096

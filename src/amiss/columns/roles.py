@@ -7,24 +7,22 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from amiss.columns.guessing import guess, is_unnamed_id
-from amiss.columns.levels import as_text, learn_levels, level_numbers
+from amiss.columns.guessing import find_sentinels, guess, is_unnamed_id
 from amiss.columns.recording import UNKNOWN_LEVEL
-from amiss.columns.schema import Column, Schema
-from amiss.columns.sentinels import find_sentinels
-from amiss.columns.series import Timing, find_timing
+from amiss.columns.schema import Column, Schema, as_text, learn_levels, level_numbers
+from amiss.columns.time_finding import Timing, find_timing
 from amiss.errors import AmissError, unknown
-from amiss.forks import require_working_polars
+from amiss.options import Settings
 from amiss.reading.names import are_default, folded
-from amiss.reading.numbers import EXACT_UP_TO
-from amiss.reading.table import Form, Table, type_of
-from amiss.settings import Settings
+from amiss.reading.table import ColumnFormat, Table, type_of
+from amiss.reading.values.numbers import EXACT_UP_TO
+from amiss.runtime.forks import require_working_polars
 
 _ASKED = "as asked"
 _MOSTLY_EMPTY = "mostly empty"
 
 
-def survey(table: Table, settings: Settings, *, needs_series: bool = False) -> Schema:
+def infer_schema(table: Table, settings: Settings, *, needs_series: bool = False) -> Schema:
     """`needs_series`: the method only works on a series, so rows are in time order unless told otherwise."""
     if isinstance(table.content, pl.DataFrame):
         require_working_polars()
@@ -43,11 +41,11 @@ def survey(table: Table, settings: Settings, *, needs_series: bool = False) -> S
     for column in columns:
         if column.name in orders and column.role == "feature":
             _give_order(column, table.column(column.name), list(orders[column.name]))
-    series = settings.time is not False and (needs_series or settings.time is True or timing.clockwork is not None)
-    clockwork = timing.clockwork if timing.clockwork and timing.clockwork.is_dated else None
-    if clockwork and isinstance(table.content, pl.DataFrame) and "stamp" in clockwork.parts:
-        clockwork.zone = getattr(table.content.schema[clockwork.parts["stamp"]], "time_zone", None)
-    return Schema(columns, series, clockwork, table.encoding)
+    series = settings.time is not False and (needs_series or settings.time is True or timing.time_spec is not None)
+    time_spec = timing.time_spec if timing.time_spec and timing.time_spec.is_dated else None
+    if time_spec and isinstance(table.content, pl.DataFrame) and "stamp" in time_spec.parts:
+        time_spec.zone = getattr(table.content.schema[time_spec.parts["stamp"]], "time_zone", None)
+    return Schema(columns, series, time_spec, table.encoding)
 
 
 def _in_the_tables_names(settings: Settings, names: list[str]) -> Settings:
@@ -79,10 +77,10 @@ def _settled_roles(names: list[str], settings: Settings, timing: Timing) -> dict
     if settings.columns is not None:
         roles = dict.fromkeys(names, ("ignored", _ASKED)) | dict.fromkeys(settings.columns, ("feature", _ASKED))
     roles |= dict.fromkeys(settings.ignore, ("ignored", _ASKED))
-    if timing.clockwork is not None:
-        reason = "the time" if len(timing.clockwork.parts) == 1 else "part of the time"
-        unit = f", in {timing.clockwork.unit}" if timing.clockwork.unit else ""
-        roles |= dict.fromkeys(timing.clockwork.parts.values(), ("time", reason + unit))
+    if timing.time_spec is not None:
+        reason = "the time" if len(timing.time_spec.parts) == 1 else "part of the time"
+        unit = f", in {timing.time_spec.unit}" if timing.time_spec.unit else ""
+        roles |= dict.fromkeys(timing.time_spec.parts.values(), ("time", reason + unit))
     if timing.by is not None:
         if timing.by == settings.time:
             raise AmissError(f"{timing.by!r} cannot be both the time and the group. Name two columns.")
@@ -110,7 +108,7 @@ def _column(cells: pl.Series, table: Table, settled: tuple[str, str] | None, sen
     present = cells.drop_nulls()
     if cells.dtype.is_float() and math.isnan(present.sum()):
         present = present.drop_nans()
-    form = table.forms.get(cells.name, Form(""))
+    form = table.forms.get(cells.name, ColumnFormat(""))
     column = Column(cells.name, type_of(cells.dtype) if len(present) else "empty", "ignored", "empty", style=form.style)
     is_category = column.type in ("text", "boolean")
     if settled is not None:

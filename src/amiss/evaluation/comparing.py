@@ -7,21 +7,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from amiss import progress
 from amiss.api import scan
+from amiss.columns.description import describe_reading
 from amiss.columns.recording import Recording
-from amiss.columns.roles import survey
+from amiss.columns.roles import infer_schema
 from amiss.errors import AmissError, unknown
 from amiss.evaluation.inputs import named_as, read_inputs
 from amiss.evaluation.labels import Truth, truth_of
 from amiss.evaluation.measures import event_measures, flag_measures, labelled_events, ranking_measures
-from amiss.explaining.reading import describe_reading
 from amiss.findings import Findings
 from amiss.fitting.training import FitOptions
-from amiss.methods.choosing import needs_series, new_method
 from amiss.methods.contract import Method
-from amiss.methods.names import METHOD_NAMES, TABLE_METHODS
+from amiss.methods.registry import METHOD_NAMES, TABLE_METHODS, needs_series, new_method
 from amiss.report.repeating import commands
+from amiss.runtime import progress
 from amiss.storage.outputs import check_outputs, input_files
 
 Methods = str | Method | Sequence[str | Method] | None
@@ -81,7 +80,9 @@ def compare(
     truth = truth_of(labels, normal)
     settings = replace(options.settings, ignore=[*options.settings.ignore, *hidden])
     in_order = walk_forward is not None or (bool(chosen) and all(map(needs_series, chosen)))
-    schema = survey(table if reference is None else reference, settings, needs_series=in_order or options.needs_series)
+    schema = infer_schema(
+        table if reference is None else reference, settings, needs_series=in_order or options.needs_series
+    )
     for column in schema.columns:
         if column.name in hidden and column.role != "ignored":
             raise AmissError(f"{column.name!r} cannot be both the label and the {column.role}. Name two columns.")
@@ -90,7 +91,7 @@ def compare(
     chosen = chosen or list(METHOD_NAMES if schema.series else TABLE_METHODS)
     table = named_as(table, schema.learned_types)
     recording = schema.recording(table)
-    events = labelled_events(truth.anomalous, _runs(recording, truth.labelled)) if schema.series else None
+    events = labelled_events(truth.anomalous, _labelled_runs(recording, truth.labelled)) if schema.series else None
     keywords |= {"ignore": settings.ignore, "reference": reference, "walk_forward": walk_forward, "sliding": sliding}
     results, rate = [], None
     with progress.task("Comparing methods", len(chosen)) as advance:
@@ -140,7 +141,7 @@ def _shared_out(parameters: Mapping[str, Any], methods: list[str | Method], seri
     return [{name: value for name, value in parameters.items() if name in names} for names in taken]
 
 
-def _runs(recording: Recording, labelled: np.ndarray) -> list[np.ndarray]:
+def _labelled_runs(recording: Recording, labelled: np.ndarray) -> list[np.ndarray]:
     """The labelled rows of each group in each recording."""
     groups = [rows[labelled[rows]] for rows in recording.rows_by_group().values()]
     return [run for rows in groups for run in np.split(rows, rows.searchsorted(recording.table.first_rows))]

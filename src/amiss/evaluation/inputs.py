@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError, unknown
-from amiss.reading import read_table
 from amiss.reading.names import are_default, as_learned, folded
+from amiss.reading.sources import read_table
 from amiss.reading.table import Learned, ReadOptions, Table, default_names
 
 

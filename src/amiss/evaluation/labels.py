@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from amiss.columns.levels import as_text
+from amiss.columns.schema import as_text
 from amiss.errors import AmissError, quoted
 from amiss.reading.names import folded, words
 
@@ -26,7 +26,7 @@ def truth_of(labels: pl.Series, normal: Any) -> Truth:
     """`normal` is one label, several, or None to tell by convention. All other labels are anomalies."""
     text = as_text(labels)
     counts = text.drop_nulls().alias("label").value_counts().sort("count", "label", descending=[True, False])
-    keys = {label: _key(label) for label in counts["label"] if label.strip()}
+    keys = {label: _label_key(label) for label in counts["label"] if label.strip()}
     classes = list(dict.fromkeys(keys.values()))
     if len(classes) < 2:
         found = f"Every label is {quoted(list(keys)[:1])}" if keys else "No row has a label"
@@ -34,7 +34,7 @@ def truth_of(labels: pl.Series, normal: Any) -> Truth:
     if normal is None:
         chosen = _conventional(classes, labels.name, tied=counts["count"][0] == counts["count"][1])
     else:
-        chosen = {_key(str(label)) for label in (normal if isinstance(normal, list | tuple | set) else [normal])}
+        chosen = {_label_key(str(label)) for label in (normal if isinstance(normal, list | tuple | set) else [normal])}
     if not chosen:
         raise AmissError(f"It is not clear which of the labels {quoted(keys)} is normal. Name it with --normal.")
     if absent := chosen - set(classes):
@@ -46,7 +46,7 @@ def truth_of(labels: pl.Series, normal: Any) -> Truth:
     return Truth(labelled, labelled & ~is_normal, written)
 
 
-def _key(label: str) -> str:
+def _label_key(label: str) -> str:
     key = folded(label).removesuffix(".0").removesuffix(".").removeprefix("+")
     return _SYNONYMS.get(key, key)
 

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.columns.schema import Column
-from amiss.forks import require_working_polars
-from amiss.kernels.encoding import INFINITE, MEDIAN, MISSING, MOVED
-from amiss.scoring.scan import Scan
+from amiss.numerics.kernels.encoding import INFINITE, MEDIAN, MISSING, MOVED
+from amiss.runtime.forks import require_working_polars
+from amiss.runtime.threads import in_parallel, pieces
+from amiss.scoring.scanner import Scan, Stretch
 from amiss.scoring.scorer import Scorer
-from amiss.scoring.stretch import Stretch
 from amiss.scoring.timeline import history_grid
-from amiss.threads import in_parallel, pieces
 
 _CELLS_PER_PIECE = 1 << 21
 # Scores are computed in single precision: a smaller share is noise, and so is a finer difference between two.
@@ -24,8 +23,8 @@ class Attribution(NamedTuple):
     contributions: np.ndarray
     observed: np.ndarray
     expected: np.ndarray
-    surprises: np.ndarray
-    """The oddity of each cell that was a surprise, else 0."""
+    novel: np.ndarray
+    """The kind of each cell that a novelty rule caught, else 0."""
 
     @property
     def shares(self) -> np.ndarray:
@@ -37,7 +36,7 @@ class Attribution(NamedTuple):
     def telling(self, columns: list[Column]) -> "Attribution":
         """Without the categories that are what was expected, since they explain nothing."""
         as_expected = (self.observed == self.expected) & [column.levels is not None for column in columns]
-        return self._replace(contributions=np.where(as_expected & (self.surprises == 0), 0, self.contributions))
+        return self._replace(contributions=np.where(as_expected & (self.novel == 0), 0, self.contributions))
 
 
 def _over_total(parts: np.ndarray) -> np.ndarray:
@@ -85,7 +84,7 @@ def _fill(scan: Scan, stretch: Stretch, rows: np.ndarray, mine: np.ndarray, whol
         else:
             cells, (times, starts) = scan.recording.cells(rows[out]), stretch.timeline.at(positions[at])
         parts = explain_cells(scorer, cells, times, starts, keep, scan.scores[rows[out]])
-        whole.contributions[out], whole.expected[out], whole.surprises[out] = parts
+        whole.contributions[out], whole.expected[out], whole.novel[out] = parts
 
     in_parallel(work, np.split(np.arange(len(mine)), np.flatnonzero(np.diff(piece_of)) + 1))
 
@@ -108,22 +107,22 @@ def explain_cells(
     keep: np.ndarray,
     scores: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Contributions, expected cells and surprises of the rows `keep`, which got these `scores`."""
+    """Contributions, expected cells and novel of the rows `keep`, which got these `scores`."""
     encoder = scorer.encoder
-    block, oddities = encoder.encode(cells, times, starts)
+    block, novelties = encoder.encode(cells, times, starts)
     explained = scorer.method.explain_block(block)
     contributions = encoder.by_column(explained.contributions[keep].astype(np.float64, copy=False))
     expected = np.full(contributions.shape, np.nan)
     if explained.expected is not None:
         expected = encoder.decode(explained.expected[keep])
-    if oddities is None:
+    if novelties is None:
         return contributions, expected, np.zeros(contributions.shape, np.int8)
-    floors, oddities = scorer.surprises.floors_of(oddities[:, keep]).T, oddities[:, keep].T
-    surprises = np.where(floors > -np.inf, oddities, 0).astype(np.int8)
-    expected = np.where(oddities == MOVED, encoder.numbers[MEDIAN], expected)
+    floors, novelties = scorer.novelty_rules.floors_of(novelties[:, keep]).T, novelties[:, keep].T
+    novel = np.where(floors > -np.inf, novelties, 0).astype(np.int8)
+    expected = np.where(novelties == MOVED, encoder.numbers[MEDIAN], expected)
     if not scorer.method.for_series:
-        contributions[((oddities == MISSING) | (oddities == INFINITE)) & (surprises == 0)] = 0
-    # A surprise that set the score outweighs the method's own account; one that did not still gets a mention.
+        contributions[((novelties == MISSING) | (novelties == INFINITE)) & (novel == 0)] = 0
+    # A novelty that set the score outweighs the method's own account; one that did not still gets a mention.
     rest = contributions.sum(axis=1, keepdims=True)
-    weight = np.where(floors >= scores[:, None], 9.0, 0.25) * (surprises > 0)
-    return contributions + weight * np.where(rest > 0, rest, 1), expected, surprises
+    weight = np.where(floors >= scores[:, None], 9.0, 0.25) * (novel > 0)
+    return contributions + weight * np.where(rest > 0, rest, 1), expected, novel

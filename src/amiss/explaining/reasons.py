@@ -3,19 +3,32 @@
 import numpy as np
 import polars as pl
 
+from amiss.columns.schema import Column
 from amiss.explaining.attribution import Attribution, attributable_pieces, attribute
-from amiss.explaining.wording import (
-    NOTHING_STANDS_OUT,
-    as_series,
-    cell_phrases,
-    parting_phrase,
-    unknown_group_phrase,
-    written_texts,
-)
-from amiss.scoring.scan import Scan
+from amiss.numerics.kernels.encoding import INFINITE, MISSING, MOVED, NEGATIVE, NOVELTIES, UNSEEN
+from amiss.scoring.scanner import Scan
+from amiss.scoring.scorer import Scorer
 
 _MOST_COLUMNS = 3
 _WORTH_NAMING = 0.3  # of the leading column's share
+NOTHING_STANDS_OUT = "no single column stands out"
+
+_LONGEST_LEVEL = 60
+_EXACT_DIGITS = 6
+_AGAINST_A_REFERENCE = {
+    MISSING: ", and never was",
+    UNSEEN: ", never seen before",
+    INFINITE: ", and never was",
+    MOVED: ", was constant at ",
+    NEGATIVE: ", never negative before",
+}
+_WITHIN_THE_FILE = {
+    MISSING: ", in no other row",
+    UNSEEN: ", in no other row",
+    INFINITE: "",
+    MOVED: ", otherwise constant at ",
+    NEGATIVE: ", negative in no other row",
+}
 
 
 def reasons(scan: Scan, rows: np.ndarray) -> pl.Series:
@@ -56,9 +69,75 @@ def sentences(scan: Scan, rows: np.ndarray, found: Attribution) -> np.ndarray:
 def _phrases(scan: Scan, j: int, rows: np.ndarray, found: Attribution) -> np.ndarray:
     column, owners = scan.schema.features[j], scan.stretch_of[rows]
     as_written = None if column.levels is None else written_texts(scan.recording.written(column.name, rows))
-    phrases = cell_phrases(column, found.observed, found.expected, found.surprises, as_written, scan.known_normal)
+    phrases = cell_phrases(column, found.observed, found.expected, found.novel, as_written, scan.known_normal)
     for number in np.unique(owners) if scan.schema.series else ():
         scorer = scan.stretches[number].scorer
         if scorer is not None and (phrase := parting_phrase(scorer, scan.schema.features, j)):
-            phrases[(owners == number) & (found.surprises == 0)] = phrase
+            phrases[(owners == number) & (found.novel == 0)] = phrase
     return phrases
+
+
+def cell_phrases(
+    column: Column,
+    observed: np.ndarray,
+    expected: np.ndarray,
+    novel: np.ndarray,
+    as_written: np.ndarray | None,
+    known_normal: bool,
+    verbs: np.ndarray | str = "",
+) -> np.ndarray:
+    """`as_written` is a category's own text, which the level numbers in `observed` lose for a new level."""
+    if as_written is not None:
+        seen, usual, link = as_written, level_names(column, expected), ", expected "
+    else:
+        with np.errstate(all="ignore"):
+            gap = np.abs(observed - expected)
+        seen = number_texts(observed, _EXACT_DIGITS, gap)
+        usual, link = number_texts(expected, np.where(novel == MOVED, _EXACT_DIGITS, 3), gap), ", expected about "
+    remarks = _AGAINST_A_REFERENCE if known_normal else _WITHIN_THE_FILE
+    endings = np.array([remarks.get(novelty, link) for novelty in NOVELTIES], object)[novel]
+    compares = (novel == 0) | (novel == MOVED)
+    endings[compares] += usual[compares]
+    endings[compares & ((usual == "") | (usual == seen))] = ""
+    return f"{column.name} " + verbs + np.where(seen == "", "missing", seen) + endings
+
+
+def written_texts(cells: pl.Series) -> np.ndarray:
+    return cells.cast(pl.String).str.slice(0, _LONGEST_LEVEL).fill_null("").to_numpy()
+
+
+def as_series(texts: np.ndarray) -> pl.Series:
+    return pl.Series([text or None for text in texts.tolist()], dtype=pl.String)
+
+
+def parting_phrase(scorer: Scorer, columns: list[Column], j: int) -> str | None:
+    """Whom a column left, for a method that judges relationships."""
+    partners = scorer.method.partners(int(scorer.encoder.first_feature[j]))
+    names = list(dict.fromkeys(columns[scorer.encoder.sources[feature]].name for feature in partners))
+    more = f" and {len(names) - 2} more" if len(names) > 2 else ""
+    return f"{columns[j].name} stopped moving with {', '.join(names[:2])}{more}" if names else None
+
+
+def unknown_group_phrase(by: str | None, group: str) -> str:
+    return f"{by} {group or 'missing'}, never seen before"
+
+
+def level_names(column: Column, levels: np.ndarray) -> np.ndarray:
+    return np.array([*(column.levels or ()), ""], object)[np.where(levels >= 0, levels, -1).astype(np.intp)]
+
+
+def number_texts(values: np.ndarray, digits: int | np.ndarray, gap: np.ndarray) -> np.ndarray:
+    """With `digits` significant digits, or more where that is needed to show a difference of `gap`."""
+    with np.errstate(all="ignore"):
+        size = np.floor(np.log10(np.abs(values)))
+        gap_size = np.floor(np.log10(gap))
+        last_digit = np.fmin(size - digits + 1, np.where(gap > 0, gap_size - 1, np.nan))
+        last_digit = np.where(np.equal(digits, _EXACT_DIGITS), np.fmin(last_digit, 0), last_digit)
+        unit = 10.0 ** np.fmax(last_digit, size - 14)
+        rounded = np.round(values / unit) * unit
+        rounded = np.where(np.isfinite(rounded), rounded, values)
+        # Rounding dust is zero, as the user would see it.
+        rounded[(digits < _EXACT_DIGITS) & (size < gap_size - 6) & np.isfinite(gap)] = 0
+    distinct, which = np.unique(rounded + 0.0, return_inverse=True)
+    texts = [f"{value:,.15g}".replace("inf", "infinite").replace("nan", "") for value in distinct.tolist()]
+    return np.array(texts, object)[which]

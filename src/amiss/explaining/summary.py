@@ -6,21 +6,22 @@ import numpy as np
 import polars as pl
 
 from amiss.calibration.verdict import beyond_chance, lasts_beyond_chance
-from amiss.columns.schema import Schema
-from amiss.explaining.events import worst_events
-from amiss.explaining.learned import describe_method
-from amiss.explaining.reading import describe_reading, merged_reading, plain_time
-from amiss.explaining.timing import time_problems
+from amiss.columns.description import describe_reading, merged_reading, plain_time
+from amiss.columns.schema import Column, Schema
+from amiss.explaining.event_table import worst_events
 from amiss.explaining.worst import findings, merged_findings
-from amiss.scoring.scan import Scan
+from amiss.numerics.windows import NO_TIME
+from amiss.scoring.scanner import Scan
 from amiss.scoring.scorer import Scorer
 
 NOTHING_UNUSUAL = "nothing unusual"
 UNUSUAL = "unusual"
+_HOUR = 3_600_000_000
+_DAY = 24 * _HOUR
 
 
 class Totals:
-    """The counts behind the verdict, added up block by block."""
+    """The counts behind the verdict, added up batch by batch."""
 
     def __init__(self) -> None:
         self.flagged = self.judged = self.unjudged = self.longest = 0
@@ -40,14 +41,14 @@ class Totals:
     @property
     def verdict(self) -> str:
         # A series' flags come in runs, and a run is one piece of evidence.
-        run = max((scorer.baseline.persistence[-1] for scorer in self.scorers.values()), default=1.0)
+        run = max((scorer.profile.autocorrelation_times[-1] for scorer in self.scorers.values()), default=1.0)
         calibration_rows = sum(scorer.calibration.count for scorer in self.scorers.values())
         unusual = beyond_chance(self.flagged, max(self.judged, 1), self.smallest_p, self.rate, calibration_rows, run)
         return UNUSUAL if unusual or lasts_beyond_chance(self.longest, self.judged, self.rate, run) else NOTHING_UNUSUAL
 
 
 class Summariser:
-    """Takes the blocks of a scan in order, in bounded memory."""
+    """Takes the batches of a scan in order, in bounded memory."""
 
     def __init__(self, schema: Schema, known_normal: bool, top: int, per_cluster: bool) -> None:
         self.schema, self.known_normal, self.top, self.per_cluster = schema, known_normal, top, per_cluster
@@ -94,3 +95,74 @@ def _group_problems(scan: Scan) -> list[dict[str, Any]]:
                 why = "had too few rows to learn from, so it is not judged"
             problems[stretch.group] = {"message": f"{scan.schema.by} {stretch.group!r} {why}", "line": None}
     return list(problems.values())
+
+
+def describe_method(scorers: list[Scorer], schema: Schema) -> dict[str, Any]:
+    if not scorers:
+        return {"name": None, "models": 0}
+    method = scorers[0].method
+    wild = np.sum([scorer.encoder.gross_outliers for scorer in scorers], axis=0)
+    facts: dict[str, Any] = {
+        "name": scorers[0].own_method.name,
+        "models": len(scorers),
+        "training_rows": sum(scorer.training_rows for scorer in scorers),
+        "fitted_rows": sum(scorer.fitted_rows for scorer in scorers),
+        "wild_values": {c.name: int(count) for c, count in zip(schema.features, wild, strict=True) if count},
+        "learned": method.describe() if len(scorers) == 1 else {},
+    }
+    if "centres" in facts["learned"]:
+        centres = scorers[0].encoder.decode(facts["learned"]["centres"])
+        facts["learned"]["centres"] = [
+            {column.name: _cell(column, cell) for column, cell in zip(schema.features, centre, strict=True)}
+            for centre in centres.tolist()
+        ]
+    return facts
+
+
+def _cell(column: Column, cell: float) -> float | str | None:
+    if not np.isfinite(cell):
+        return None
+    return cell if column.levels is None else column.levels[int(cell)]
+
+
+def time_problems(scan: Scan) -> list[dict[str, Any]]:
+    recording = scan.recording
+    if recording.times is None or recording.time is None:
+        return []
+    steps, usual = np.zeros((2, len(recording)), np.int64)
+    compared, restarted = np.zeros((2, len(recording)), bool)
+    for stretch in scan.stretches:
+        times, own = stretch.timeline.times, slice(stretch.lead_in, None)
+        if times is not None and (starts := stretch.timeline.starts) is not None:
+            previous, rows = stretch.timeline.before.time, stretch.judged_rows
+            steps[rows] = np.diff(times, prepend=times[0] if previous == NO_TIME else previous)[own]
+            new_file = np.diff(np.searchsorted(recording.table.first_rows, stretch.rows, "right"), prepend=0) > 0
+            new_file[0] |= previous == NO_TIME
+            usual[rows], compared[rows], restarted[rows] = stretch.timeline.step, ~new_file[own], starts[own]
+    untimed = recording.times == NO_TIME
+    compared &= ~untimed
+    clock_change = compared & _is_clock_change(recording.times, steps, usual) & recording.time.dtype.is_temporal()
+    compared &= ~clock_change
+    kinds = {
+        "a gap in time, after which the series starts afresh": compared & restarted & (steps > 0),
+        "a step back in time, after which the series starts afresh": compared & (steps < 0),
+        "a time that repeats the one before; both rows are scored": compared & (steps == 0),
+        "the clock changes by an hour, as for summer time": clock_change,
+        "a row without a time, taken as at the time before": untimed,
+    }
+    return [_problem(scan, what, np.flatnonzero(rows)) for what, rows in kinds.items() if rows.any()]
+
+
+def _is_clock_change(times: np.ndarray, steps: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """An hour gained or lost in the small hours of a Sunday."""
+    changed = np.abs(steps - usual) == _HOUR
+    sunday = (times[changed] // _DAY + 4) % 7 == 0
+    changed[changed] = sunday & (times[changed] % _DAY <= 4 * _HOUR)
+    return changed
+
+
+def _problem(scan: Scan, what: str, rows: np.ndarray) -> dict[str, Any]:
+    lines, first = scan.recording.table.lines, int(rows[0])
+    where = f"row {first + scan.first_row}: " if lines is None else ""
+    more = f" (and {len(rows) - 1:,} more like it)" if len(rows) > 1 else ""
+    return {"message": where + what + more, "line": None if lines is None else int(lines[first])}

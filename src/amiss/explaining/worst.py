@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from amiss.columns.description import plain_time
 from amiss.errors import AmissError
 from amiss.explaining.attribution import attributable_pieces
-from amiss.explaining.reading import plain_time
 from amiss.explaining.reasons import reasons
-from amiss.folds import row_keys
-from amiss.scoring.scan import Scan
+from amiss.numerics.folds import row_keys
+from amiss.scoring.scanner import Scan
 
 Summary = dict[str, Any]
 
@@ -76,7 +76,7 @@ def finding(scan: Scan, row: int) -> dict[str, Any]:
 
 
 def merged_findings(findings: list[Summary], top: int, per_cluster: bool, series: bool) -> list[Summary]:
-    """From several blocks. Rows of a table with the same score and reason are taken as copies of one another."""
+    """From several batches. Rows of a table with the same score and reason are taken as copies of one another."""
     distinct: dict[Any, Summary] = {}
     for finding in findings:
         key = finding["row"] if series else (finding.get("group"), f"{finding['score']:.9g}", finding["reason"])

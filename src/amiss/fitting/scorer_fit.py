@@ -1,25 +1,32 @@
 """Fits all that judges one group of rows."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from amiss.calibration.surprises import Surprises
-from amiss.columns.learning import learn_encoder
+from amiss.calibration.novelty import NoveltyRules
+from amiss.calibration.p_values import Calibrated, Calibration
+from amiss.calibration.twin import twin_calibration
+from amiss.columns.encoder_fit import learn_encoder
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Schema
 from amiss.errors import TooFewRowsError
 from amiss.fitting.series_fit import fit_series
-from amiss.fitting.table_fit import ENOUGH_SCORES, fit_table
-from amiss.folds import sample_of
 from amiss.methods.contract import Method
-from amiss.scoring.baseline import SAMPLE_ROWS, SERIES_ROWS, Baseline
+from amiss.numerics.block import Block
+from amiss.numerics.folds import Split, sample_of, shuffled_folds, without_copies
+from amiss.options import Settings
+from amiss.runtime import progress
+from amiss.runtime.threads import in_parallel
+from amiss.scoring.profile import SAMPLE_ROWS, SERIES_ROWS, TrainingProfile
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.timeline import Timeline
-from amiss.settings import Settings
 
 FEWEST_TABLE_ROWS = 8
 FEWEST_SERIES_ROWS = 20
+ENOUGH_SCORES = 20_000
+_FOLDS = 5
 
 
 def fit_scorer(
@@ -37,7 +44,7 @@ def fit_scorer(
     method, rng = method.unfitted(), np.random.default_rng(settings.seed)
     if settings.scale == "auto":
         settings = replace(settings, scale=method.scaling)
-    encoder, oddity_counts = learn_encoder(recording, rows, schema.features, settings, known_normal=known_normal)
+    encoder, novelty_counts = learn_encoder(recording, rows, schema.features, settings, known_normal=known_normal)
     if schema.series:
         timeline, used = Timeline.of(recording, rows), rows
     else:
@@ -47,13 +54,48 @@ def fit_scorer(
     block = replace(block, times=timeline.times, starts=timeline.starts)
     calibrated = (fit_series if schema.series else fit_table)(method, block, known_normal, rng)
     method, calibration = calibrated.method, calibrated.calibration
-    surprises = Surprises.of(oddity_counts, len(rows), calibration, known_normal=known_normal)
+    novelty_rules = NoveltyRules.of(novelty_counts, len(rows), calibration, known_normal=known_normal)
     if schema.series:
         # An idle counter or switch that stirs is common in machines: it is flagged, but below the real events.
-        surprises = surprises.with_moves_up_to(calibration.limit(settings.rate(known_normal) / 2))
+        novelty_rules = novelty_rules.with_moves_up_to(calibration.limit(settings.rate(known_normal) / 2))
     sample = recording.cells(sample_of(rows, SERIES_ROWS if schema.series else SAMPLE_ROWS, rng))
     latest = recording.cells(rows[-SERIES_ROWS:]) if schema.series else None
     fitted = block[-SERIES_ROWS:] if schema.series else sample_of(block, SAMPLE_ROWS, rng)
-    baseline = Baseline.of(sample, latest, schema.features, method, fitted, calibrated.held_out_error)
-    parts = (encoder, method, calibration, surprises, calibrated.warning, baseline)
+    profile = TrainingProfile.of(sample, latest, schema.features, method, fitted, calibrated.held_out_error)
+    parts = (encoder, method, calibration, novelty_rules, calibrated.warning, profile)
     return Scorer(*parts, timeline.step, len(rows), len(used))
+
+
+def fit_table(method: Method, block: Block, known_normal: bool, rng: np.random.Generator) -> Calibrated:
+    """With a reference, normal scores come from rows that the method did not fit."""
+    if not known_normal:
+        method.fit(block, known_normal=False)
+        return Calibrated(method, twin_calibration(method.anomaly_score, block, rng))
+    distinct = without_copies(block.values)
+    spare = len(distinct) - (method.most_rows or len(distinct))
+    if not method.refits or spare >= ENOUGH_SCORES // 2:
+        held = max(1, spare, min(len(distinct) // _FOLDS, ENOUGH_SCORES))
+        held_rows, fit_rows = np.split(rng.permutation(distinct), [held])
+        return _calibrated(method, [_held_out(method.fit(block[np.sort(fit_rows)]), block[held_rows])])
+    method.fit(block)
+    folds = list(islice(shuffled_folds(len(distinct), _FOLDS, rng), -(-ENOUGH_SCORES * _FOLDS // len(distinct))))
+    with progress.task("Calibrating", len(folds)) as advance:
+
+        def refit(fold: Split) -> np.ndarray:
+            fit_rows, held_rows = (distinct[rows] for rows in fold)
+            scores = _held_out(method.for_refit(len(fit_rows)).fit(block[fit_rows]), block[held_rows])
+            advance(1)
+            return scores
+
+        return _calibrated(method, in_parallel(refit, folds, block.values.size))
+
+
+def _held_out(fitted: Method, block: Block) -> np.ndarray:
+    """Each row's score and error."""
+    scores = fitted.anomaly_score(block)
+    return np.column_stack([scores, fitted.errors(block) if fitted.reconstructs else scores])
+
+
+def _calibrated(method: Method, folds: list[np.ndarray]) -> Calibrated:
+    scores, errors = np.concatenate(folds).T
+    return Calibrated(method, Calibration.of(scores), held_out_error=float(errors.mean()))

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amiss.block import Block
 from amiss.calibration.p_values import Calibrated, Calibration
-from amiss.clock import rows_since_start
 from amiss.errors import AmissError
 from amiss.fitting.suspects import displaced_rows, isolated_rows, suspect_rows, widened
-from amiss.forward_folds import forward_folds, only, spread_stretches, with_lead_in
 from amiss.methods.contract import Method
-from amiss.threads import in_parallel, pieces
+from amiss.numerics.block import Block
+from amiss.numerics.folds import forward_folds, only, spread_stretches, with_lead_in
+from amiss.numerics.windows import rows_since_start
+from amiss.runtime.threads import in_parallel, pieces
 
 DRIFT_MARGIN = 1.5
 """Normal scores are taken to reach this many times as far from their median as they did in calibration."""

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from amiss import columnwise
-from amiss.block import Block, Kind
+from amiss.numerics import columnwise
+from amiss.numerics.block import Block, Kind
 
 _LONG = 4
 _STRETCHES = 50

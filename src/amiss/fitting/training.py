@@ -8,29 +8,28 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from amiss import progress
-from amiss.choices import READING_KEYWORDS
+from amiss.columns.description import describe_reading
 from amiss.columns.recording import Recording
-from amiss.columns.roles import survey
+from amiss.columns.roles import infer_schema
 from amiss.columns.schema import Schema
 from amiss.errors import AmissError, TooFewRowsError, require_count, unknown
-from amiss.explaining.reading import describe_reading
+from amiss.fitting.sampling import sample_table
 from amiss.fitting.scorer_fit import fit_scorer
-from amiss.large.sampling import sample_table
-from amiss.methods.choosing import needs_series, new_method
 from amiss.methods.contract import Method
-from amiss.methods.windowed import Windowed
-from amiss.neural.devices import jax_device
-from amiss.reading import read_table
-from amiss.reading.blocks import is_large, read_blocks
+from amiss.methods.registry import needs_series, new_method
+from amiss.methods.series.windowed import Windowed
+from amiss.options import READING_KEYWORDS, Settings
+from amiss.reading.batches import is_large, read_batches
+from amiss.reading.sources import read_table
 from amiss.reading.table import ReadOptions
+from amiss.runtime import progress
+from amiss.runtime.devices import jax_device
+from amiss.runtime.threads import in_parallel
 from amiss.scoring.fitted import Fitted
+from amiss.scoring.scanner import Stretch
 from amiss.scoring.scorer import Scorer
-from amiss.scoring.stretch import Stretch
 from amiss.scoring.timeline import Timeline
-from amiss.settings import Settings
 from amiss.storage.outputs import input_files
-from amiss.threads import in_parallel
 
 _SETTINGS = [entry.name for entry in fields(Settings)]
 _KEYWORDS = ["method", "parameters", *_SETTINGS, *READING_KEYWORDS]
@@ -99,10 +98,10 @@ class Training:
         settings, in_order = options.settings, options.needs_series or walking
         with progress.task("Reading"):
             if not walking and is_large(data):
-                table, schema, population = sample_table(read_blocks(data, options.reading), settings, in_order)
+                table, schema, population = sample_table(read_batches(data, options.reading), settings, in_order)
             else:
                 table, population = read_table(data, options.reading), {}
-                schema = survey(table, settings, needs_series=in_order)
+                schema = infer_schema(table, settings, needs_series=in_order)
         return cls(schema.recording(table), schema, settings, options.method_for(schema), population, input_files(data))
 
     def fit(self, *, known_normal: bool) -> Fitted:

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from amiss.block import Block
 from amiss.errors import AmissError
-from amiss.methods.choosing import new_method
 from amiss.methods.contract import Explained, Method, Scored, State
-from amiss.saveable import learned, saved
+from amiss.methods.registry import new_method
+from amiss.numerics.block import Block
+from amiss.runtime.saveable import learned, saved
 
 
 @dataclass(eq=False, repr=False)

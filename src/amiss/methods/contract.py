@@ -9,9 +9,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from amiss.block import Block
 from amiss.errors import AmissError, unknown
-from amiss.threads import in_parallel, pieces, rows_in_cache
+from amiss.numerics.block import Block
+from amiss.runtime.threads import in_parallel, pieces, rows_in_cache
 
 State = dict[str, Any]
 """The arrays that a series method remembers between blocks. Empty means a cold start. Never changed in place."""

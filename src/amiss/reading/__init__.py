@@ -1,5 +1,1 @@
-"""Files and in-memory tables in, one typed `Table` out."""
-
-from amiss.reading.sources import read, read_table
-
-__all__ = ["read", "read_table"]
+"""Files and tables in memory in, one typed `Table` out. `sources` is the way in."""

@@ -1,4 +1,4 @@
-"""Several tables as one: the blocks of a file, or separate recordings of one thing."""
+"""Several tables as one: the batches of a file, or separate recordings of one thing."""
 
 from dataclasses import replace
 from itertools import accumulate
@@ -8,7 +8,7 @@ import polars as pl
 
 from amiss.errors import AmissError
 from amiss.reading.names import as_learned
-from amiss.reading.table import Form, Learned, Problem, Table
+from amiss.reading.table import ColumnFormat, Learned, Problem, Table
 
 
 def join_recordings(tables: list[Table]) -> Table:
@@ -33,7 +33,7 @@ def problems_naming_the_file(table: Table) -> list[Problem]:
 
 
 def named_like(table: Table, first: Table) -> Table:
-    names = as_learned(table.names, Learned({name: Form("") for name in first.names}))
+    names = as_learned(table.names, Learned({name: ColumnFormat("") for name in first.names}))
     return replace(table, content=table.frame().rename(dict(zip(table.names, names, strict=True))))
 
 

@@ -8,14 +8,13 @@ from typing import Any
 import polars as pl
 
 from amiss.errors import AmissError, quoted
-from amiss.forks import require_working_polars
-from amiss.reading.databases import is_uri, read_database
-from amiss.reading.files import read_file
+from amiss.reading.formats.databases import is_uri, read_database
+from amiss.reading.formats.files import read_file
+from amiss.reading.formats.memory import from_memory
 from amiss.reading.joining import join_recordings, problems_naming_the_file, stacked
-from amiss.reading.memory import from_memory
-from amiss.reading.partitions import Partitions
-from amiss.reading.paths import files_at
-from amiss.reading.table import Form, Learned, ReadOptions, Table, type_of
+from amiss.reading.paths import Partitions, files_at
+from amiss.reading.table import ColumnFormat, Learned, ReadOptions, Table, type_of
+from amiss.runtime.forks import require_working_polars
 
 _CELLS_WORTH_NARROWING = 500_000
 
@@ -113,8 +112,8 @@ def read_source(source: Any, options: ReadOptions) -> Table:
     if is_uri(source):
         return read_database(source, options)
     if isinstance(source, str) or hasattr(source, "readline"):
-        blocks = read_file(source, options)
-        return stacked([block.narrowed() if options.narrow and _is_large_text(block) else block for block in blocks])
+        batches = read_file(source, options)
+        return stacked([batch.narrowed() if options.narrow and _is_large_text(batch) else batch for batch in batches])
     return from_memory(source, options)
 
 
@@ -126,11 +125,13 @@ def _in_common(tables: list[Table]) -> Learned | None:
     """How all the recordings should be read, if one of them by itself was read differently from the rest."""
     if len(tables) == 1 or not all(isinstance(table.content, pl.DataFrame) for table in tables):
         return None
-    seen: dict[str, list[Form]] = {}
+    seen: dict[str, list[ColumnFormat]] = {}
     for table in sorted(tables, key=_has_doubts):
         for name, dtype in table.frame().schema.items():
             if dtype != pl.Null:
-                seen.setdefault(name, []).append(Form(type_of(dtype), table.forms.get(name, Form("")).style))
+                seen.setdefault(name, []).append(
+                    ColumnFormat(type_of(dtype), table.forms.get(name, ColumnFormat("")).style)
+                )
     forms = {name: _commonest(found) for name, found in seen.items()}
     differ = any(len({form.type for form in found}) > 1 for found in seen.values())
     is_settled = any(map(_has_doubts, tables)) and not all(map(_has_doubts, tables))
@@ -141,7 +142,7 @@ def _has_doubts(table: Table) -> bool:
     return any(problem.line is None for problem in table.problems)
 
 
-def _commonest(forms: list[Form]) -> Form:
+def _commonest(forms: list[ColumnFormat]) -> ColumnFormat:
     """Digits can be codes, so text wins a tie."""
     types = [form.type for form in forms]
     return max(forms, key=lambda form: (types.count(form.type), form.type == "text"))

@@ -1,10 +1,22 @@
+"""A table as it was read, the options for reading one, and the limits of its size."""
+
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from amiss.errors import require_choice
+from amiss.errors import AmissError, require_choice
+
+MOST_COLUMNS = 20_000
+LONGEST_CELL = 1_000_000
+LONGEST_LINE = 32_000_000
+LARGEST_WORKBOOK = 1_000_000_000
+MOST_SHEET_CELLS = 200_000_000
+SMALL_SHEET = 5_000_000
+MOST_CELLS_A_VALUE = 50
+"""In a sheet that is not small."""
+MOST_PROBLEMS = 1000
 
 
 class Problem(NamedTuple):
@@ -15,7 +27,7 @@ class Problem(NamedTuple):
 
 
 @dataclass
-class Form:
+class ColumnFormat:
     """How the cells of a column are written."""
 
     type: str
@@ -32,7 +44,7 @@ class Form:
 class Learned:
     """How a model's training data was written, so that later data is read the same way."""
 
-    forms: dict[str, Form] = field(default_factory=dict)
+    forms: dict[str, ColumnFormat] = field(default_factory=dict)
     """Every column, in order."""
     needed: list[str] = field(default_factory=list)
     """The columns that the model cannot do without."""
@@ -69,7 +81,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     """How it was read, where that is not the obvious way."""
     problems: list[Problem] = field(default_factory=list)
-    forms: dict[str, Form] = field(default_factory=dict)
+    forms: dict[str, ColumnFormat] = field(default_factory=dict)
     """Of the columns that were read from text."""
     orders: dict[str, list[str]] = field(default_factory=dict)
     """The levels of the columns that came as ordered categories, lowest first."""
@@ -124,3 +136,23 @@ def type_of(dtype: pl.DataType) -> str:
     if dtype.is_temporal():
         return "time"
     return "boolean" if dtype == pl.Boolean else "empty" if dtype == pl.Null else "text"
+
+
+def check_columns(count: int, name: str) -> None:
+    if count > MOST_COLUMNS:
+        raise AmissError(f"{name} has {count:,} columns, over the limit of {MOST_COLUMNS:,}. Give fewer columns.")
+
+
+def check_cell(length: int, name: str) -> None:
+    if length > LONGEST_CELL:
+        raise AmissError(f"{name} has a cell longer than the limit of {LONGEST_CELL:,} bytes. Shorten or remove it.")
+
+
+def check_line(length: int, name: str) -> None:
+    if length > LONGEST_LINE:
+        raise AmissError(f"{name} has a line longer than the limit of {LONGEST_LINE:,} bytes. Give one row a line.")
+
+
+def capped_problems(problems: list[Problem]) -> list[Problem]:
+    more = len(problems) - MOST_PROBLEMS
+    return problems if more <= 0 else [*problems[:MOST_PROBLEMS], Problem(f"{more:,} more lines are damaged.")]

@@ -10,16 +10,14 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from amiss.explaining.reading import plain_time
+from amiss.columns.description import plain_time
 from amiss.explaining.summary import NOTHING_UNUSUAL
-from amiss.explaining.views.gathering import MOST_FINDINGS, ScanView
 from amiss.report import phrases
 from amiss.report.charts.chart import Chart
-from amiss.report.charts.drift import drift_charts
-from amiss.report.charts.evaluation import evaluation_charts
-from amiss.report.charts.scan import scan_charts
-from amiss.report.text.drift import drift_verdict
-from amiss.report.text.evaluation import best_first
+from amiss.report.charts.comparisons import drift_charts, evaluation_charts
+from amiss.report.charts.scan_charts import scan_charts
+from amiss.report.terminal import best_first, drift_verdict
+from amiss.report.views.gathering import MOST_FINDINGS, ScanView
 from amiss.report.words import Summary, counted, percent, printable, short
 from amiss.storage.atomic import replacing
 from amiss.version import __version__

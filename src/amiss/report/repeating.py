@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from amiss.methods.contract import Method
+from amiss.options import Settings
 from amiss.scoring.fitted import Fitted
-from amiss.settings import Settings
 
 
 def model_commands(model: Fitted, job: str, source: str, asked: Mapping[str, Any]) -> list[str]:

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from amiss import progress
-from amiss.choices import READING_KEYWORDS
 from amiss.columns.schema import Schema
 from amiss.errors import unknown
-from amiss.reading import read_table
-from amiss.reading.blocks import is_large, read_blocks
+from amiss.options import READING_KEYWORDS, Settings, checked_rate
+from amiss.reading.batches import is_large, read_batches
+from amiss.reading.sources import read_table
 from amiss.reading.table import ReadOptions
-from amiss.scoring.scan import Scan, Scanner
+from amiss.runtime import progress
+from amiss.scoring.scanner import Scan, Scanner
 from amiss.scoring.scorer import Scorer
-from amiss.settings import Settings, checked_rate
 
 
 @dataclass(eq=False, repr=False)
@@ -71,5 +70,5 @@ class _Batches:
     def __iter__(self) -> Iterator[Scan]:
         scanner = self.model.scanner(self.rate)
         with progress.task("Scanning in batches"):
-            for table in read_blocks(self.data, self.options):
+            for table in read_batches(self.data, self.options):
                 yield scanner.scan(scanner.schema.recording(table))

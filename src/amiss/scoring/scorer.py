@@ -3,14 +3,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amiss.calibration.novelty import NoveltyRules
 from amiss.calibration.p_values import Calibration
-from amiss.calibration.surprises import Surprises
-from amiss.clock import GAP_STEPS
 from amiss.columns.encoder import Encoder
 from amiss.methods.contract import Method, State
-from amiss.methods.windowed import Windowed
-from amiss.saveable import saved
-from amiss.scoring.baseline import Baseline
+from amiss.methods.series.windowed import Windowed
+from amiss.numerics.windows import GAP_STEPS
+from amiss.runtime.saveable import saved
+from amiss.scoring.profile import TrainingProfile
 
 
 class Judged(NamedTuple):
@@ -28,15 +28,15 @@ class Scorer:
     encoder: Encoder
     method: Method
     calibration: Calibration
-    surprises: Surprises
+    novelty_rules: NoveltyRules
     warning: Calibration | None
-    baseline: Baseline
+    profile: TrainingProfile
     step: int
     """A series' usual time step in microseconds; 0 without times."""
     training_rows: int
     fitted_rows: int
     """Fewer than `training_rows` where a sample was enough."""
-    leeway: float = 1.0
+    score_scale: float = 1.0
     """How many times further above the lowest normal score a row may go; more than 1 only after adapting."""
     gap_steps: int = GAP_STEPS
     """After a gap of more steps than this, a series starts afresh."""
@@ -50,22 +50,22 @@ class Scorer:
         return {"features": self.method.n_features_in_}
 
     def judge(self, cells: np.ndarray, times: np.ndarray | None, starts: np.ndarray | None, state: State) -> Judged:
-        block, oddities = self.encoder.encode(cells, times, starts)
+        block, novelties = self.encoder.encode(cells, times, starts)
         scores, state, extras = self.method.score_block(block, state)
-        if self.leeway != 1:
-            scores = self.calibration.knots[0] + (scores - self.calibration.knots[0]) / self.leeway
-        if oddities is not None:
-            scores = self.surprises.raised(scores, oddities)
+        if self.score_scale != 1:
+            scores = self.calibration.knots[0] + (scores - self.calibration.knots[0]) / self.score_scale
+        if novelties is not None:
+            scores = self.novelty_rules.raised(scores, novelties)
         if self.warning is not None:
             extras = {**extras, "warning": self.warning.p_values(extras["warning"])}
         return Judged(scores, self.p_values(scores), extras, state)
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
-        return self.surprises.adjusted(self.calibration.p_values(scores), scores)
+        return self.novelty_rules.adjusted(self.calibration.p_values(scores), scores)
 
     def limit(self, rate: float) -> float:
         """Scores above this are flagged."""
-        lifted = np.r_[0, self.surprises.p_added[self.surprises.p_added < rate]]
-        limits = np.r_[[self.calibration.limit(rate - added) for added in lifted], self.surprises.steps]
+        lifted = np.r_[0, self.novelty_rules.p_added[self.novelty_rules.p_added < rate]]
+        limits = np.r_[[self.calibration.limit(rate - added) for added in lifted], self.novelty_rules.steps]
         just_above = np.nextafter(limits, np.inf) + 1e-12 * np.abs(limits)
         return float(limits[self.p_values(just_above) <= rate * (1 + 1e-9)].min(initial=limits.max()))

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from amiss.clock import GAP_STEPS, NO_TIME, usual_step
 from amiss.columns.recording import Recording
-from amiss.kernels.compiling import kernel
 from amiss.methods.contract import Method, State
-from amiss.saveable import saved
+from amiss.numerics.compiling import kernel
+from amiss.numerics.windows import GAP_STEPS, NO_TIME, usual_step
+from amiss.runtime.saveable import saved
 from amiss.scoring.scorer import Scorer
 
 _MOST_CHUNKS = 64
@@ -29,8 +29,8 @@ def rows_kept(method: Method) -> int:
 
 
 @saved("series-state")
-class Tail:
-    """Where one group's series has got to: all that the next block needs to go on from it."""
+class SeriesState:
+    """Where one group's series has got to: all that the next batch needs to go on from it."""
 
     state: State = field(default_factory=dict)
     time: int = NO_TIME
@@ -48,14 +48,14 @@ class Timeline:
     times: np.ndarray | None = None
     starts: np.ndarray | None = None
     step: int = 0
-    before: Tail = field(default_factory=Tail)
+    before: SeriesState = field(default_factory=SeriesState)
     ages: np.ndarray = field(default_factory=_NONE.copy)
     """How many rows lie between each row and the last fresh start."""
     last_time: int = NO_TIME
 
     @classmethod
     def of(
-        cls, recording: Recording, rows: np.ndarray, scorer: Scorer | None = None, before: Tail | None = None
+        cls, recording: Recording, rows: np.ndarray, scorer: Scorer | None = None, before: SeriesState | None = None
     ) -> Self:
         """The usual step is the `scorer`'s if there is one, so that where a gap lies does not depend on later rows."""
         starts = np.zeros(len(rows), bool)
@@ -63,17 +63,19 @@ class Timeline:
         starts[first_of_each[first_of_each < len(rows)]] = True
         times = None if recording.times is None else recording.times[rows]
         if scorer is not None:
-            return cls.after(before or Tail(), times, starts, scorer.step, scorer.gap_steps)
+            return cls.after(before or SeriesState(), times, starts, scorer.step, scorer.gap_steps)
         step = 0 if times is None else usual_step(times[times != NO_TIME])
-        return cls.after(before or Tail(), times, starts, step, GAP_STEPS)
+        return cls.after(before or SeriesState(), times, starts, step, GAP_STEPS)
 
     @classmethod
-    def after(cls, before: Tail, times: np.ndarray | None, starts: np.ndarray, step: int, gap_steps: int) -> Self:
+    def after(
+        cls, before: SeriesState, times: np.ndarray | None, starts: np.ndarray, step: int, gap_steps: int
+    ) -> Self:
         """The rows that follow `before`. Missing `times` are filled in, and `starts` added to, in place."""
         if times is None and before.times:
             times = np.full(len(starts), NO_TIME)
         ages = np.empty(len(starts), np.int64)
-        last = _follow(_NONE if times is None else times, starts, ages, before.time, before.age, gap_steps * step)
+        last = _find_starts(_NONE if times is None else times, starts, ages, before.time, before.age, gap_steps * step)
         if times is not None and before.cells and not before.times:
             before = replace(before, times=tuple(np.full(chunk.shape[1], times[0]) for chunk in before.cells))
         return cls(times, starts, step if times is not None else 0, before, ages, last)
@@ -84,7 +86,7 @@ class Timeline:
             None if self.starts is None else self.starts[positions],
         )
 
-    def tail(self, last_cells: np.ndarray, state: State, method: Method) -> Tail:
+    def series_state(self, last_cells: np.ndarray, state: State, method: Method) -> SeriesState:
         """Where these rows leave the series. `last_cells` are those of all of them, or of the last `rows_kept`."""
         count, cells = last_cells.shape[1], (*self.before.cells, last_cells)
         times = () if self.times is None else (*self.before.times, self.times[-count:])
@@ -92,11 +94,11 @@ class Timeline:
             kept = rows_kept(method)
             cells = (np.concatenate(cells, axis=1)[:, -kept:].copy(),)
             times = (np.concatenate(times)[-kept:].copy(),) if times else ()
-        return Tail(state, self.last_time, self.ages.item(-1) + 1, cells, times)
+        return SeriesState(state, self.last_time, self.ages.item(-1) + 1, cells, times)
 
 
 @kernel
-def _follow(times: np.ndarray, starts: np.ndarray, ages: np.ndarray, last: int, age: int, gap: int) -> int:
+def _find_starts(times: np.ndarray, starts: np.ndarray, ages: np.ndarray, last: int, age: int, gap: int) -> int:
     """A row without a time takes that of the row before it, or else the first one known. Gives the last one known."""
     for row in range(len(times)):
         if last == NO_TIME:

@@ -7,7 +7,7 @@ try:
 except ImportError as error:
     raise AmissError("PySpark is not installed. Install amiss with its extra `spark`.") from error
 
-from amiss.spark.fitting import fit
-from amiss.spark.scanning import scan
+from amiss.spark.cluster_fit import fit
+from amiss.spark.cluster_scan import scan
 
 __all__ = ["fit", "scan"]

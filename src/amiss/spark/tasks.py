@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pyspark import TaskContext
 from threadpoolctl import threadpool_limits
 
-from amiss import threads
+from amiss.runtime import threads
 
 
 @contextmanager
@@ -14,5 +14,5 @@ def task_cores() -> Iterator[None]:
     """Kernels and BLAS use only the cores that Spark gave this task."""
     context = TaskContext.get()
     cores = context.cpus() if context is not None else 1
-    with threads.at_most(cores), threadpool_limits(cores):
+    with threads.thread_limit(cores), threadpool_limits(cores):
         yield

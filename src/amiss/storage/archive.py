@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from amiss.errors import AmissError
 from amiss.storage.atomic import check_writable, replacing
-from amiss.storage.plain import MismatchError, check_part, from_plain, to_plain
+from amiss.storage.parts import MismatchError, check_part, from_plain, to_plain
 from amiss.version import __version__
 
 Part = TypeVar("Part")
@@ -75,7 +75,7 @@ def is_archive(path: str | os.PathLike[str]) -> bool:
     return start.startswith(b"PK") and start.endswith(_MANIFEST.encode())
 
 
-def load(path: str | os.PathLike[str], cls: type[Part]) -> Part:
+def load_archive(path: str | os.PathLike[str], cls: type[Part]) -> Part:
     name, kind = repr(str(path)), vars(cls)["tag"]
     if not os.path.isfile(path):  # noqa: PTH113
         raise AmissError(f"There is no {kind} file {name}. Check the path.")

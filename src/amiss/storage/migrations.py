@@ -6,10 +6,10 @@ Plain = dict[str, Any]
 
 # Format 1 named Python classes and attributes. For each class: its tag, and the fields that have new names.
 _FORMAT_1_PARTS: dict[str, tuple[str, dict[str, str]]] = {
-    "Adapter": ("adapter", {}),
+    "Adapter": ("adapter", {"leeway": "score_scale"}),
     "Autoencoder": ("autoencoder", {}),
     "Autoregression": ("autoregression", {}),
-    "Baseline": ("training-profile", {}),
+    "Baseline": ("training-profile", {"persistence": "autocorrelation_times"}),
     "CBLOF": ("cblof", {}),
     "Calibration": ("calibration", {}),
     "Checkpoint": ("state", {}),
@@ -18,11 +18,14 @@ _FORMAT_1_PARTS: dict[str, tuple[str, dict[str, str]]] = {
     "ColumnGuard": ("column-guard", {}),
     "CorrelationGraph": ("graph", {}),
     "DBSCAN": ("dbscan", {}),
-    "Encoder": ("encoder", {}),
+    "Encoder": (
+        "encoder",
+        {"tame": "inlier_range", "wild": "gross_outliers", "level_oddities": "level_novelties", "filler": "imputer"},
+    ),
     "Event": ("event", {}),
     "EventTracker": ("event-tracker", {}),
     "Filler": ("imputer", {}),
-    "Forecast": ("forecaster", {}),
+    "Forecast": ("forecaster", {"usual_surprise": "usual_mahalanobis"}),
     "GaussianMixture": ("gmm", {}),
     "Habits": ("state-prototypes", {}),
     "Hierarchical": ("hierarchical", {}),
@@ -35,13 +38,13 @@ _FORMAT_1_PARTS: dict[str, tuple[str, dict[str, str]]] = {
     "Position": ("position", {}),
     "QuadraticRegression": ("regression", {}),
     "SOM": ("som", {}),
-    "Schema": ("schema", {}),
-    "Scorer": ("scorer", {}),
-    "SeriesAuto": ("forecast", {"forecast_": "forecaster_"}),
-    "SeriesGroup": ("series-group", {}),
+    "Schema": ("schema", {"clockwork": "time_spec"}),
+    "Scorer": ("scorer", {"surprises": "novelty_rules", "baseline": "profile", "leeway": "score_scale"}),
+    "SeriesAuto": ("forecast", {"steadying_": "deseasonaliser_", "habits_": "prototypes_", "forecast_": "forecaster_"}),
+    "SeriesGroup": ("series-group", {"usual_stray": "usual_departure"}),
     "Settings": ("settings", {}),
     "Steadying": ("deseasonaliser", {}),
-    "StreamState": ("stream", {}),
+    "StreamState": ("stream", {"tails": "series_states"}),
     "Surprises": ("novelty-rules", {}),
     "TableAuto": ("distance", {}),
     "TableView": ("distance-view", {}),
@@ -62,7 +65,7 @@ _FORMAT_1_OMITTED: dict[str, Plain] = {
     "forecaster": {
         "energy_weight": 2 / 5,
         "noise_weight": 2 / 21,
-        "surprise_weight": 2 / 41,
+        "mahalanobis_weight": 2 / 41,
         "loudest_noise": 5.0,
         "sweeps": 8,
     },
@@ -110,6 +113,7 @@ def _reshaped(tag: str, fields: Plain) -> Plain:
     if tag == "forecast":
         fields["fusion_"] = _part("fusion", {"limits": fields.pop("limits_")})
     if tag == "series-state" and "surprise" in fields["state"]["dict"]:
+        fields["state"]["dict"]["mahalanobis"] = fields["state"]["dict"].pop("surprise")
         fields["state"] = {"dict": {"forecast": fields["state"]}}
     if tag == "state":
         length = fields.pop("output_length")

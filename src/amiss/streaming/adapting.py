@@ -1,7 +1,7 @@
 """Lets normal follow the data, for any method, without fitting again.
 
 Each column's level follows the unflagged rows, but a move is kept only if the latest rows fit better for it.
-When flags persist, the levels move to the flagged rows, and the score gets leeway for what that does not mend.
+When flags persist, the levels move to the flagged rows, and the score is scaled down for what that does not mend.
 """
 
 from dataclasses import field, replace
@@ -9,19 +9,19 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
-from amiss.block import Kind
-from amiss.clock import rows_since_start
-from amiss.kernels.encoding import CENTRE, MEDIAN, ORDINARY
 from amiss.methods.contract import State
-from amiss.saveable import saved
+from amiss.numerics.block import Kind
+from amiss.numerics.kernels.encoding import CENTRE, MEDIAN, ORDINARY
+from amiss.numerics.windows import rows_since_start
+from amiss.runtime.saveable import saved
 from amiss.scoring.scorer import Judged, Scorer
 
 REVIEW_ROWS = 50
 
-# At each review: the share of the way that levels move to unflagged rows, and that spare leeway is taken back.
+# At each review: how far levels move toward the unflagged rows, and how much of a needless score scale is undone.
 _FOLLOWING = 0.5
 _TIGHTENING = 0.3
-# Leeway is enough when this share of the rows learned from would pass.
+# The score scale is large enough when this share of the rows learned from would pass.
 _PASSING = 0.9
 
 
@@ -37,8 +37,8 @@ class Adapter:
     offsets: Annotated[np.ndarray, "columns"]
     """How far each column's level has moved."""
     accepted: Annotated[np.ndarray, "6 × columns", np.bool_]
-    """Oddities × columns: what is no longer a surprise."""
-    leeway: float = 1.0
+    """For each kind of novelty and each column: whether it has been accepted as normal."""
+    score_scale: float = 1.0
     seen: int = 0
     settled_at: int = 0
     """How many rows had been seen when a change was last accepted or undone. Earlier rows are not learned from."""
@@ -46,15 +46,21 @@ class Adapter:
 
     @classmethod
     def fresh(cls, base: Scorer) -> Self:
-        return cls(np.zeros(len(base.encoder.wild)), np.zeros(base.surprises.floors.shape, bool))
+        return cls(np.zeros(len(base.encoder.gross_outliers)), np.zeros(base.novelty_rules.floors.shape, bool))
 
     def applied_to(self, base: Scorer) -> Scorer:
         numbers = base.encoder.numbers.copy()
         numbers[[CENTRE, MEDIAN]] += self.offsets
-        surprises = replace(base.surprises, floors=np.where(self.accepted, -np.inf, base.surprises.floors))
+        novelty_rules = replace(base.novelty_rules, floors=np.where(self.accepted, -np.inf, base.novelty_rules.floors))
         encoder = replace(base.encoder, numbers=numbers)
-        baseline = base.baseline.moved(self.offsets)
-        return replace(base, encoder=encoder, surprises=surprises, baseline=baseline, leeway=base.leeway * self.leeway)
+        profile = base.profile.moved(self.offsets)
+        return replace(
+            base,
+            encoder=encoder,
+            novelty_rules=novelty_rules,
+            profile=profile,
+            score_scale=base.score_scale * self.score_scale,
+        )
 
     def see(self, cells: np.ndarray, times: np.ndarray | None, starts: np.ndarray | None, flags: np.ndarray) -> None:
         if times is not None and self.recent and self.recent[-1][1] is None:
@@ -83,13 +89,13 @@ class Adapter:
             return False, None
         if lasting:
             self.settled_at = self.seen
-            self._accept_oddities(base, rows, learned)
+            self._accept_novelties(base, rows, learned)
         moves = _moves(self.applied_to(base), rows, learned)
         candidates = [self.offsets, *(self.offsets + (1 if lasting else _FOLLOWING) * move for move in moves)]
         tried = [self._tried(base, rows, offsets) for offsets in candidates]
         best = int(np.argmin([outcome.scores[learned].mean() for outcome in tried]))
         self.offsets = candidates[best]
-        self._set_leeway(base, rate, tried[best].scores[learned], lasting)
+        self._set_score_scale(base, rate, tried[best].scores[learned], lasting)
         return lasting, tried[best].state if best else None
 
     def _tried(self, base: Scorer, rows: _Rows, offsets: np.ndarray) -> Judged:
@@ -101,20 +107,20 @@ class Adapter:
         rows = _Rows(*self.recent[0])
         return rows if rows.starts is None else rows._replace(starts=np.append(True, rows.starts[1:]))
 
-    def _accept_oddities(self, base: Scorer, rows: _Rows, learned: np.ndarray) -> None:
-        oddities = self.applied_to(base).encoder.encode(*rows[:3]).oddities
-        if oddities is not None:
-            for oddity in range(ORDINARY + 1, len(self.accepted)):
-                self.accepted[oddity] |= (oddities[:, learned] == oddity).mean(axis=1) >= 0.25
+    def _accept_novelties(self, base: Scorer, rows: _Rows, learned: np.ndarray) -> None:
+        novelties = self.applied_to(base).encoder.encode(*rows[:3]).novelties
+        if novelties is not None:
+            for novelty in range(ORDINARY + 1, len(self.accepted)):
+                self.accepted[novelty] |= (novelties[:, learned] == novelty).mean(axis=1) >= 0.25
 
-    def _set_leeway(self, base: Scorer, rate: float, scores: np.ndarray, lasting: bool) -> None:
+    def _set_score_scale(self, base: Scorer, rate: float, scores: np.ndarray, lasting: bool) -> None:
         lowest = base.calibration.knots[0]
         room = max(base.limit(rate) - lowest, base.calibration.tail_scale)
-        needed = max(1.0, self.leeway * float(np.quantile(scores, _PASSING) - lowest) / room)
+        needed = max(1.0, self.score_scale * float(np.quantile(scores, _PASSING) - lowest) / room)
         if lasting:
-            self.leeway = max(self.leeway, needed)
-        elif needed < self.leeway:
-            self.leeway *= (needed / self.leeway) ** _TIGHTENING
+            self.score_scale = max(self.score_scale, needed)
+        elif needed < self.score_scale:
+            self.score_scale *= (needed / self.score_scale) ** _TIGHTENING
 
 
 def _lasts(flags: np.ndarray, accept_after: int) -> bool:

@@ -6,17 +6,17 @@ import numpy as np
 import polars as pl
 
 from amiss.calibration.p_values import SMALLEST_P
-from amiss.choices import ACCEPT_AFTER
 from amiss.columns.recording import Recording
 from amiss.errors import require_count
-from amiss.explaining.tables import row_table_with_reasons
+from amiss.explaining.result_tables import row_table_with_reasons
+from amiss.options import ACCEPT_AFTER
 from amiss.reading.table import Problem
-from amiss.saveable import saved
+from amiss.runtime.saveable import saved
 from amiss.scoring.fitted import Fitted
-from amiss.scoring.scan import UNKNOWN_GROUP_SCORE, Scan
-from amiss.scoring.timeline import Tail, Timeline
+from amiss.scoring.scanner import UNKNOWN_GROUP_SCORE, Scan
+from amiss.scoring.timeline import SeriesState, Timeline
 from amiss.streaming.adapting import REVIEW_ROWS, Adapter
-from amiss.streaming.row import RowReader
+from amiss.streaming.pushed_rows import RowReader
 
 M = TypeVar("M", bound=Fitted)
 
@@ -50,7 +50,7 @@ class Judgement(NamedTuple):
 @saved("stream")
 class StreamState:
     rows: int = 0
-    tails: dict[str, Tail] = field(default_factory=dict)
+    series_states: dict[str, SeriesState] = field(default_factory=dict)
     adapters: dict[str, Adapter] = field(default_factory=dict)
     offset: int | None = None
     """See `RowReader.offset`."""
@@ -89,7 +89,7 @@ class Stream(Generic[M]):
         state = state or StreamState()
         self._base, self._adapt, self._accept_after = model, adapt, accept_after
         self._reader, self._adapters = RowReader(model.schema, state.offset), state.adapters
-        self._scanner = replace(model.scanner(false_alarm_rate), tails=state.tails, rows=state.rows)
+        self._scanner = replace(model.scanner(false_alarm_rate), series_states=state.series_states, rows=state.rows)
         for group, adapter in self._adapters.items():
             if (base := model.scorers[group]) is not None:
                 self._scanner.scorers[group] = adapter.applied_to(base)
@@ -101,7 +101,7 @@ class Stream(Generic[M]):
 
     @property
     def state(self) -> StreamState:
-        return StreamState(self._scanner.rows, self._scanner.tails, self._adapters, self._reader.offset)
+        return StreamState(self._scanner.rows, self._scanner.series_states, self._adapters, self._reader.offset)
 
     @property
     def problems(self) -> list[Problem]:
@@ -130,11 +130,11 @@ class Stream(Generic[M]):
             known = group in scanner.scorers
             return Judgement(0.0, 1.0, False, True) if known else Judgement(UNKNOWN_GROUP_SCORE, SMALLEST_P, True)
         if scanner.schema.series:
-            before = scanner.tails.get(group) or Tail()
+            before = scanner.series_states.get(group) or SeriesState()
             timeline = Timeline.after(before, times, np.zeros(1, bool), scorer.step, scorer.gap_steps)
             times, starts, warming_up = timeline.times, timeline.starts, timeline.ages.item() < scorer.method.warm_up
             scores, p_values, extras, state = scorer.judge(cells, times, starts, timeline.before.state)
-            scanner.tails[group] = timeline.tail(cells, state, scorer.method)
+            scanner.series_states[group] = timeline.series_state(cells, state, scorer.method)
         else:
             times, starts, warming_up = None, None, False
             scores, p_values, extras, _ = scorer.judge(cells, None, None, {})
@@ -201,6 +201,6 @@ class Stream(Generic[M]):
             return False
         accepted, state = adapter.review(base, scanner.rate, self._accept_after)
         scanner.scorers[group] = adapter.applied_to(base)
-        if state is not None and group in scanner.tails:
-            scanner.tails[group] = replace(scanner.tails[group], state=state)
+        if state is not None and group in scanner.series_states:
+            scanner.series_states[group] = replace(scanner.series_states[group], state=state)
         return accepted

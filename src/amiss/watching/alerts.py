@@ -1,16 +1,14 @@
-"""Scanned blocks as JSON Lines. An alert's id is its type and its row, so a rerun gives the same ids."""
+"""Scanned chunks as JSON Lines. An alert's id is its type and its row, so a rerun gives the same ids."""
 
 import numpy as np
 import polars as pl
 
 from amiss.explaining.attribution import Attribution
-from amiss.explaining.event import Event
-from amiss.explaining.events import event_table
-from amiss.explaining.reasons import reasons, sentences
-from amiss.explaining.tables import row_table, row_table_with_reasons
-from amiss.explaining.tracking import Change
-from amiss.explaining.wording import as_series
-from amiss.scoring.scan import Scan
+from amiss.explaining.event_table import event_table
+from amiss.explaining.event_tracking import Change, Event
+from amiss.explaining.reasons import as_series, reasons, sentences
+from amiss.explaining.result_tables import row_table, row_table_with_reasons
+from amiss.scoring.scanner import Scan
 from amiss.scoring.scorer import Scorer
 
 _FIRST = ("id", "type")

@@ -7,8 +7,8 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from amiss.errors import AmissError
-from amiss.explaining.tracking import EventTracker
-from amiss.saveable import saved
+from amiss.explaining.event_tracking import EventTracker
+from amiss.runtime.saveable import saved
 from amiss.storage import archive
 from amiss.storage.atomic import remove_drafts
 from amiss.streaming.stream import StreamState
@@ -32,7 +32,7 @@ class Checkpoint:
         digest = archive.checksum(model_path)
         if path is None or not path.exists():
             return cls(digest)
-        checkpoint = archive.load(path, cls)
+        checkpoint = archive.load_archive(path, cls)
         if checkpoint.model_digest != digest:
             raise AmissError(f"{str(path)!r} is the state of another model. Give that model, or a new state file.")
         return checkpoint

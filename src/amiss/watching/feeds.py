@@ -10,7 +10,7 @@ from typing import Protocol
 
 from amiss.errors import AmissError
 from amiss.watching.following import FileFeed, Position
-from amiss.watching.lines import LineCounter, Lines, Notify
+from amiss.watching.line_counter import LineCounter, Lines, Notify
 
 _PATIENCE_SECONDS = 0.2
 _READ_BYTES = 1 << 16
@@ -34,7 +34,7 @@ def open_feed(
     source: str,
     position: Position | None,
     notify: Notify,
-    block_bytes: int,
+    chunk_bytes: int,
     *,
     follow: bool,
     resumable: bool,
@@ -42,21 +42,21 @@ def open_feed(
 ) -> Feed:
     path = Path(source)
     if source == "-" or (path.exists() and not path.is_file() and not path.is_dir()):
-        return PipeFeed(source, notify, block_bytes)
+        return PipeFeed(source, notify, chunk_bytes)
     if path.is_dir():
         raise AmissError(f"{source!r} is a folder. Watch one file in it, or use amiss scan.")
-    return FileFeed(path, position, follow, notify, block_bytes, resumable, outputs)
+    return FileFeed(path, position, follow, notify, chunk_bytes, resumable, outputs)
 
 
 class PipeFeed:
-    """Lines from standard input or a named pipe. A thread reads ahead, so a backlog comes as one block."""
+    """Lines from standard input or a named pipe. A thread reads ahead, so a backlog comes as one chunk."""
 
     position = None
 
-    def __init__(self, source: str, notify: Notify, block_bytes: int) -> None:
+    def __init__(self, source: str, notify: Notify, chunk_bytes: int) -> None:
         self.finished = self._stopping = False
-        self._notify, self._block_bytes, self._counter = notify, block_bytes, LineCounter()
-        self._arrived: queue.Queue[bytes | OSError] = queue.Queue(block_bytes // _READ_BYTES + 1)
+        self._notify, self._chunk_bytes, self._counter = notify, chunk_bytes, LineCounter()
+        self._arrived: queue.Queue[bytes | OSError] = queue.Queue(chunk_bytes // _READ_BYTES + 1)
         self._waiting, self._closed, self._idle = b"", False, True
         threading.Thread(target=self._read_ahead, args=(source,), daemon=True).start()
 
@@ -77,7 +77,7 @@ class PipeFeed:
     def read(self) -> Lines:
         chunks, size = [self._waiting], 0
         try:
-            while size < self._block_bytes and not self._closed:
+            while size < self._chunk_bytes and not self._closed:
                 chunk = self._arrived.get(self._idle and not size, _PATIENCE_SECONDS)
                 if isinstance(chunk, OSError):
                     raise chunk

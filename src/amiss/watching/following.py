@@ -8,8 +8,8 @@ from dataclasses import field
 from pathlib import Path
 from typing import BinaryIO
 
-from amiss.saveable import saved
-from amiss.watching.lines import BLOCK_BYTES, LONGEST_LINE, LineCounter, Lines, Notify
+from amiss.runtime.saveable import saved
+from amiss.watching.line_counter import CHUNK_BYTES, LONGEST_LINE, LineCounter, Lines, Notify
 from amiss.watching.rotation import HEAD_BYTES, Rotated, head_of, version_of
 
 _POLL_SECONDS = 0.02
@@ -41,12 +41,12 @@ class FileFeed:
         position: Position | None,
         follow: bool,
         notify: Notify,
-        block_bytes: int = BLOCK_BYTES,
+        chunk_bytes: int = CHUNK_BYTES,
         resumable: bool = False,
         outputs: Iterable[Path] = (),
     ) -> None:
         self.finished = False
-        self._path, self._follow, self._notify, self._block_bytes = path, follow, notify, block_bytes
+        self._path, self._follow, self._notify, self._chunk_bytes = path, follow, notify, chunk_bytes
         self._resumable, self._rotated = resumable, Rotated(path, {output.resolve() for output in outputs}, notify)
         # Rotation may leave no log until the next row is written.
         self._file: BinaryIO = (self._log() if position and self._rotated.heads() else path).open("rb", buffering=0)
@@ -71,7 +71,7 @@ class FileFeed:
         self._look_around()
         position = self.position
         self._file.seek(position.offset)
-        data = self._file.read(self._block_bytes)
+        data = self._file.read(self._chunk_bytes)
         if b"\n" not in data:
             data += self._file.read(LONGEST_LINE)
         is_all = not self._file.read(1)

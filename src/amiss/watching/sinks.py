@@ -89,4 +89,4 @@ def _writing(name: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise AmissError(f"Cannot write the alerts to {name}: {error.strerror}. Mend that, and start again.") from error
+        raise AmissError(f"Cannot write the alerts to {name}: {error.strerror}. Fix that, and start again.") from error

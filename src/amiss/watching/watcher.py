@@ -7,14 +7,14 @@ from itertools import islice
 from pathlib import Path
 
 from amiss.model import Model
-from amiss.reading.lines import LineParser
+from amiss.reading.formats.line_parser import LineParser
 from amiss.reading.table import Problem, ReadOptions
-from amiss.scoring.scan import Scan
+from amiss.scoring.scanner import Scan
 from amiss.streaming.stream import Stream
 from amiss.watching.alerts import alert_lines, closing_lines
 from amiss.watching.checkpoint import Checkpoint
 from amiss.watching.feeds import Feed
-from amiss.watching.lines import Lines, Notify
+from amiss.watching.line_counter import Lines, Notify
 from amiss.watching.sinks import Sink
 
 MOST_NEW_GROUPS = 10_000
@@ -121,7 +121,7 @@ class Watcher:
         if len(tracker.tracks) > len(self.model.scorers) + MOST_NEW_GROUPS:
             new = (group for group in tracker.tracks if group not in self.model.scorers)
             for group in list(islice(new, len(tracker.tracks) - len(self.model.scorers) - MOST_NEW_GROUPS // 2)):
-                del tracker.tracks[group], self.stream.state.tails[group]
+                del tracker.tracks[group], self.stream.state.series_states[group]
             self.notify(f"over {MOST_NEW_GROUPS:,} groups are not in the model; forgetting the oldest of them")
         return alert_lines(scan, changes, accepted, scan.scorers, self.every_row)
 

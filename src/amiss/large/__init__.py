@@ -1,1 +1,0 @@
-"""Inputs too large for memory: fitted on a sample, scanned a block at a time."""

@@ -1,0 +1,188 @@
+"""CSV or JSON Lines as they arrive, read by what a model learned."""
+
+import codecs
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from amiss.errors import AmissError, quoted
+from amiss.reading.formats import first_lines
+from amiss.reading.formats.json_lines import is_json, split_json
+from amiss.reading.formats.objects import simplified
+from amiss.reading.joining import stacked
+from amiss.reading.names import are_default, as_learned, distinct
+from amiss.reading.table import ColumnFormat, Problem, ReadOptions, Table
+from amiss.reading.text.body import Body
+from amiss.reading.text.chunks import detect_encoding, known_encoding
+from amiss.reading.text.delimited import split_chunk
+from amiss.reading.text.fast_path import Plain, parse_regular, spread_rows, table_mark
+from amiss.reading.text.headers import is_units
+from amiss.reading.text.layout import Layout
+from amiss.reading.text.other_rows import without_footer
+from amiss.reading.text.rows import split_line
+from amiss.reading.values.inference import TypeInference
+from amiss.reading.values.kinds import NUMBER
+
+_NAME = "the stream"
+_MOST_LINES_BEFORE_DATA = 1000
+_LEFT_OUT = "This is neither the header nor a row of the model's columns, so it is left out."
+_REMEDY = "Give CSV with their names as its header, or JSON Lines with them as keys."
+
+
+class LineParser:
+    """Keeps and reports damaged rows as a scan does. Line 1 starts a new file."""
+
+    def __init__(self, options: ReadOptions, state: dict[str, Any] | None = None) -> None:
+        self._options, self._learned, state = options, options.learned, state or {}
+        self._layout, self._previous = (
+            Layout(**{**layout, "body": Body(**layout["body"])}) if layout else None
+            for layout in (state.get("layout"), state.get("previous"))
+        )
+        self._has_begun = state.get("has_begun", False)
+        self._encoding = known_encoding(state.get("encoding") or options.encoding or self._learned.encoding)
+        self._encoding = "utf-8" if self._encoding.startswith("utf") else self._encoding
+        forms = {name: ColumnFormat(**form) for name, form in state.get("forms", {}).items()}
+        self._typist = TypeInference(options, forms=forms, most_problems=None)
+        self.unread: list[Problem] = []
+        """The lines that were left out while no header or row has followed them."""
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """Plain data, from which another parser can go on in the middle of the file."""
+        return {
+            "layout": self._layout and asdict(self._layout),  # JSON has none
+            "previous": self._previous and asdict(self._previous),
+            "has_begun": self._has_begun,
+            "encoding": self._encoding,
+            "forms": {name: asdict(form) for name, form in self._typist.forms.items()},
+        }
+
+    def parse(self, data: bytes, first_line: int, is_last: bool = False) -> Table:
+        """`data` is whole lines. Columns that the model knows but does not need come as text."""
+        if first_line == 1:
+            self._previous, self._layout, self._has_begun = self._layout or self._previous, None, False
+            data = self._opened(data)
+        if not data.isascii():
+            data = data.decode(self._encoding, "replace").encode(errors="replace")
+        return self._parse(data if data.endswith(b"\n") or not data else data + b"\n", first_line, is_last)
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether the unread lines are of another format, or more than most titles take."""
+        return len(self.unread) >= (5 if all(problem.message == _LEFT_OUT for problem in self.unread) else 2)
+
+    def no_rows(self) -> AmissError:
+        """Says why there has been no row."""
+        if not self.unread:
+            return AmissError(f"The input {'has only a header' if self._layout else 'is empty'}. Give rows to judge.")
+        unlike = Problem(f"No row has the model's columns, {quoted(self._learned.needed)}. {_REMEDY}")
+        message, line = next((problem for problem in self.unread if problem.message != _LEFT_OUT), unlike)
+        return AmissError(f"The input gives no row. Line {line}: {message}" if line else message)
+
+    def _opened(self, data: bytes) -> bytes:
+        """A header that is not ASCII shows the encoding. Otherwise it is that of the model's own data."""
+        line = data.partition(b"\n")[0]
+        if not self._options.encoding:
+            with suppress(AmissError):  # a first line that is not text is a bad line like any other
+                self._encoding = detect_encoding(line, _NAME) or ("utf-8" if is_json(line) else self._encoding)
+        return data.removeprefix(codecs.BOM_UTF8)
+
+    def _parse(self, data: bytes, first_line: int, is_last: bool) -> Table:
+        problems: list[Problem] = []
+        start = 0
+        while start < len(data) and not self._has_begun:
+            end = data.index(b"\n", start) + 1
+            if message := self._look_for_data(data[start:end].decode().rstrip("\r\n")):
+                problems.append(Problem(message, first_line))
+                self.unread += [] if self._layout else problems[-1:]
+                if len(self.unread) > _MOST_LINES_BEFORE_DATA:
+                    raise self.no_rows()
+            start, first_line = (start, first_line) if self._has_begun else (end, first_line + 1)
+        data, footer = data[start:], list[int]()
+        if is_last and self._layout and data:
+            data, footer = without_footer(data, self._layout)
+        table = self._rows(data, first_line) if data else Table(pl.DataFrame(), _NAME, np.zeros(0, np.int64), ())
+        if self._layout and table.problems and (found := self._new_header(data, first_line, table.problems)):
+            before = self._parse(data[: found[0]], first_line, False)
+            self._layout, self._has_begun = None, False
+            table = stacked([before, self._parse(data[found[0] :], found[1], False)])
+        below = [Problem("This is below the table, and left out.", first_line + data.count(b"\n") + n) for n in footer]
+        table.problems = problems + table.problems + below
+        return table
+
+    def _look_for_data(self, line: str) -> str:
+        """Gives the reason if the line is left out, unless it is blank, a comment or the header."""
+        if self._layout:
+            row, body = split_line(line, self._layout.separator), self._layout.body
+            self._has_begun = not is_units(row, body)
+            if not self._has_begun and body.fit(row)[1] and not body.is_comment(row) and row != self._layout.header:
+                return "This is taken for a row of units, and left out."
+            if len(row) == body.width + 1 and row[-1].strip() and self._has_begun:
+                self._layout = first_lines.with_row_names(self._layout, row)
+            return ""
+        if fault := first_lines.other_format(line, self._learned):
+            return fault
+        header = None
+        if is_json(line.encode()):
+            self._has_begun = not set(self._from_json(line.encode() + b"\n", 1).names).isdisjoint(self._learned.needed)
+        elif line.strip():
+            header = first_lines.as_header(line, self._learned)
+            self._layout = header or first_lines.as_data(line, self._learned, self._previous)
+            self._has_begun = bool(self._layout and not header)
+            if not self._layout:
+                first_lines.refuse_other_header(line, self._learned)
+        if not (self._layout or self._has_begun):
+            return _LEFT_OUT if line.strip() and not line.startswith("#") else ""
+        if header or self._layout is not self._previous:
+            self._typist = replace(self._typist, forms={}, mark="")
+        self._previous, self.unread = None, []
+        return ""
+
+    def _rows(self, data: bytes, first_line: int) -> Table:
+        if self._layout:
+            table = self._from_csv(data, first_line, self._layout)
+        else:
+            # A key that an object lacks is a missing value.
+            table = self._from_json(data, first_line)
+            assert table.lines is not None
+            lacking = {name: pl.repeat(None, len(table.lines), eager=True) for name in self._learned.needed}
+            table.content = pl.DataFrame(lacking | table.frame().to_dict())
+            is_foreign = np.all([table.column(name).is_null().to_numpy() for name in self._learned.needed], axis=0)
+            table.problems += [Problem("No column of the model has a value.", int(n)) for n in table.lines[is_foreign]]
+        frame, needed = table.frame(), self._learned.needed
+        table = self._typist.typed(replace(table, content=pl.DataFrame([frame[name] for name in needed])))
+        others = [frame[name].cast(pl.String) for name in self._learned.forms if name in frame and name not in needed]
+        numbers = {name: pl.Float64 for name in needed if self._learned.forms[name].type == NUMBER}
+        frame = pl.DataFrame([c.cast(pl.Float64) if c.name in numbers else c for c in table.frame()] + others)
+        return Table(frame, _NAME, table.lines, (), problems=table.problems)
+
+    def _from_csv(self, data: bytes, first_line: int, layout: Layout) -> Table:
+        names = as_learned(distinct(layout.titles), self._learned)
+        self._typist.separator = layout.separator
+        self._typist.mark = self._typist.mark or table_mark(spread_rows(data, layout))
+        styles = {form.style for form in (*self._typist.forms.values(), *self._learned.forms.values())}
+        plain = Plain()
+        if "," not in {*styles, self._options.decimal, self._typist.mark}:
+            numbers = {name for name in self._learned.needed if self._learned.forms[name].type == NUMBER}
+            plain.dtypes = {j: pl.Float64() for j, name in enumerate(names) if name in numbers}
+        table, _ = split_chunk(data, parse_regular(data, layout, plain), first_line, layout, _NAME)
+        table.frame().columns = names
+        return table
+
+    def _from_json(self, data: bytes, first_line: int) -> Table:
+        table, _ = split_json(data, first_line, _NAME)
+        given = [column for cells in table.frame() for column in simplified(cells)]
+        names = as_learned(distinct(cells.name for cells in given), self._learned)
+        return replace(table, content=pl.DataFrame(dict(zip(names, given, strict=True))))
+
+    def _new_header(self, data: bytes, first_line: int, problems: list[Problem]) -> tuple[int, int] | None:
+        """Where a bad line starts that is really a header with the columns in another order, and its number."""
+        lines = data.split(b"\n")
+        for number in dict.fromkeys(problem.line for problem in problems if problem.line):
+            layout = first_lines.as_header(lines[number - first_line].decode().rstrip("\r"), self._learned)
+            if layout and not are_default(layout.titles):
+                return sum(len(line) + 1 for line in lines[: number - first_line]), number
+        return None

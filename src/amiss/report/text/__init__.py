@@ -1,1 +1,0 @@
-"""Summaries as plain text for a terminal."""

@@ -1,0 +1,1 @@
+"""What the process provides: threads, forks, devices, progress, and the declaration of saved parts."""

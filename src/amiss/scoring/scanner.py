@@ -1,0 +1,171 @@
+"""Scores a recording: a whole input, or one batch of many."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from amiss.calibration.p_values import SMALLEST_P
+from amiss.columns.recording import Recording, as_slice
+from amiss.columns.schema import Schema
+from amiss.methods.contract import State
+from amiss.runtime import progress
+from amiss.runtime.threads import in_parallel, pieces
+from amiss.scoring.scorer import Scorer
+from amiss.scoring.timeline import SeriesState, Timeline, rows_kept
+
+UNKNOWN_GROUP_SCORE = 1e9
+
+
+@dataclass
+class Stretch:
+    """Rows that one scorer judges: a group, or one fold of a walk forward."""
+
+    group: str
+    scorer: Scorer | None
+    """None where there were too few rows to learn from, or the group is `unknown`."""
+    rows: np.ndarray
+    timeline: Timeline
+    lead_in: int = 0
+    """The first rows are only history; another stretch judges them."""
+    unknown: bool = False
+    """The model has never seen this group."""
+
+    @property
+    def judged_rows(self) -> np.ndarray:
+        return self.rows[self.lead_in :]
+
+    def reach(self, recording: Recording, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Cells and times at these positions among `rows`. A negative one lies in the blocks before."""
+        own = np.maximum(positions, 0)
+        distinct, which = np.unique(own, return_inverse=True)
+        cells, times = recording.cells(self.rows[distinct])[:, which], self.timeline.at(own)[0]
+        earlier, before = positions < 0, self.timeline.before
+        if earlier.any() and before.cells:
+            cells[:, earlier] = np.concatenate(before.cells, axis=1)[:, positions[earlier]]
+            if times is not None:
+                times[earlier] = np.concatenate(before.times)[positions[earlier]]
+        return np.ascontiguousarray(cells), times
+
+
+@dataclass
+class Scan:
+    """A recording with its scores, as plain arrays with an entry for each row."""
+
+    recording: Recording
+    schema: Schema
+    stretches: list[Stretch]
+    rate: float
+    known_normal: bool
+    first_row: int
+    """How many rows came before, where this is one batch of many."""
+    scores: np.ndarray
+    p_values: np.ndarray
+    unjudged: np.ndarray
+    """Rows with too little history: warming up, or without a scorer."""
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
+    """The method's; −1 for a row without a scorer."""
+
+    @cached_property
+    def flags(self) -> np.ndarray:
+        return self.p_values <= self.rate
+
+    @cached_property
+    def warnings(self) -> np.ndarray:
+        p_values = self.extras.get("warning", -1)
+        return (p_values >= 0) & (p_values <= self.rate) & ~self.unjudged
+
+    @property
+    def scorers(self) -> dict[str, Scorer | None]:
+        return {stretch.group: stretch.scorer for stretch in self.stretches}
+
+    @cached_property
+    def stretch_of(self) -> np.ndarray:
+        numbers = np.zeros(len(self.recording), np.int32)
+        for number, stretch in enumerate(self.stretches):
+            numbers[as_slice(stretch.judged_rows)] = number
+        return numbers
+
+    def ranked(self, count: int, among: np.ndarray | None = None) -> np.ndarray:
+        """The most unusual rows first. P-values lead, because groups score on different scales."""
+        rows = np.arange(len(self.scores)) if among is None else among
+        if 0 < count < len(rows):
+            p = self.p_values[rows]
+            rows = rows[p <= np.partition(p, count - 1)[count - 1]]
+        return rows[np.lexsort((-self.scores[rows], self.p_values[rows]))[:count]]
+
+
+@dataclass
+class Scanner:
+    """Scans one input a batch at a time, with the scores that it would get as a whole."""
+
+    schema: Schema
+    scorers: dict[str, Scorer | None]
+    rate: float
+    known_normal: bool
+    series_states: dict[str, SeriesState] = field(default_factory=dict)
+    """Where each group's series has got to."""
+    rows: int = 0
+
+    def scan(self, recording: Recording, stretches: list[Stretch] | None = None) -> Scan:
+        """By default each group's rows are one stretch, judged by that group's scorer."""
+        stretches, count = stretches or self._by_group(recording), len(recording)
+        blank = np.zeros(count), np.ones(count), np.zeros(count, bool)
+        scan = Scan(recording, self.schema, stretches, self.rate, self.known_normal, self.rows, *blank)
+        with progress.task("Scoring", count) as advance:
+            size = count * len(recording.columns) / max(len(stretches), 1)
+            series_states = in_parallel(lambda stretch: _score(scan, stretch, advance), stretches, size)
+        if recording.table.first_rows:
+            self.series_states = {}
+        self.series_states |= {
+            stretch.group: series_state
+            for stretch, series_state in zip(stretches, series_states, strict=True)
+            if series_state
+        }
+        self.rows += count
+        return scan
+
+    def _by_group(self, recording: Recording) -> list[Stretch]:
+        stretches = []
+        for group, rows in recording.rows_by_group().items():
+            scorer = self.scorers.get(group)
+            timeline = (
+                Timeline.of(recording, rows, scorer, self.series_states.get(group))
+                if self.schema.series
+                else Timeline()
+            )
+            stretches.append(Stretch(group, scorer, rows, timeline, unknown=group not in self.scorers))
+        return stretches
+
+
+def _score(scan: Scan, stretch: Stretch, advance: progress.Advance) -> SeriesState | None:
+    """Fills in the stretch's rows of `scan`. For a series, gives where they leave it."""
+    scorer, timeline = stretch.scorer, stretch.timeline
+    if scorer is None:
+        scan.unjudged[stretch.judged_rows] = not stretch.unknown
+        if stretch.unknown:
+            scan.scores[stretch.rows], scan.p_values[stretch.rows] = UNKNOWN_GROUP_SCORE, SMALLEST_P
+        return None if timeline.starts is None else SeriesState(age=1)
+
+    def judge(at: slice, state: State) -> State:
+        judged = scorer.judge(scan.recording.cells(stretch.rows[at]), *timeline.at(at), state)
+        own = slice(max(0, stretch.lead_in - at.start), None)
+        rows = as_slice(stretch.rows[at][own])
+        scan.scores[rows], scan.p_values[rows] = judged.scores[own], judged.p_values[own]
+        for name, extra in judged.extras.items():
+            if name not in scan.extras:
+                scan.extras.setdefault(name, np.full(len(scan.scores), -1, extra.dtype))
+            scan.extras[name][rows] = extra[own]
+        advance(len(judged.scores[own]))
+        return judged.state
+
+    parts, state = pieces(len(stretch.rows), scorer.method.rows_per_piece), timeline.before.state
+    if scorer.method.for_series:
+        for at in parts:
+            state = judge(at, state)
+    else:
+        in_parallel(lambda at: judge(at, {}), parts)
+    if timeline.starts is None:
+        return None
+    scan.unjudged[as_slice(stretch.judged_rows)] = timeline.ages[stretch.lead_in :] < scorer.method.warm_up
+    return timeline.series_state(scan.recording.cells(stretch.rows[-rows_kept(scorer.method) :]), state, scorer.method)
