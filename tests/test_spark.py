@@ -108,7 +108,7 @@ def around(table, change, zone):
 
 
 def test_a_table_is_fitted_on_a_sample_with_every_category_and_scanned_as_locally(connect, monkeypatch):
-    monkeypatch.setattr(amiss.spark.fitting, "sample_size", lambda columns: 1000)
+    monkeypatch.setattr(amiss.spark.cluster_fit, "sample_size", lambda columns: 1000)
     normal = normal_orders(5000)
     normal[77, "region"] = "island"
     model = amiss.spark.fit(shuffled(connect, awkward(normal)), ignore=["n"])

@@ -11,10 +11,10 @@ import amiss
 MONDAY = datetime(2026, 1, 5)
 
 
-def noise(rows, columns, autocorrelation_times=0.0, seed=0):
+def noise(rows, columns, persistence=0.0, seed=0):
     """AR(1) columns of unit spread."""
     steps = np.random.default_rng(seed).normal(size=(rows + 300, columns))
-    return lfilter([1], [1, -autocorrelation_times], steps, axis=0)[300:] * np.sqrt(1 - autocorrelation_times**2)
+    return lfilter([1], [1, -persistence], steps, axis=0)[300:] * np.sqrt(1 - persistence**2)
 
 
 def hourly(values):

@@ -91,7 +91,7 @@ def test_awkward_data_gives_finite_scores(path, shape):
         "wide": rng.normal(size=(120, 150)),
         "one column": rng.normal(size=(200, 1)),
     }[shape]
-    if shape == "one column" and path.startswith("graph"):
+    if shape == "one column" and "graph" in path:
         with pytest.raises(amiss.AmissError):
             amiss.fit(rows, **options(path))
         return
@@ -171,7 +171,7 @@ def test_it_works_in_other_processes(path):
     rows = related_columns(300, seed=1)
     expected = scores(fitted(path), rows)
     # JAX cannot be forked, so the networks get a fresh interpreter.
-    start = "spawn" if path.startswith(("autoencoder", "lstm")) else "fork"
+    start = "spawn" if path.startswith("neural") else "fork"
     with multiprocessing.get_context(start).Pool(1) as pool:
         model = pool.apply_async(amiss.fit, (related_columns(800),), options(path)).get(180)
         assert_array_equal(pool.apply_async(scores, (model, rows)).get(60), expected)

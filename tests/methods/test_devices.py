@@ -11,7 +11,7 @@ from amiss.methods.neural import running
 from amiss.runtime.devices import jax_device
 from tests.methods.registered import fitted, related_columns
 
-PATHS = ["autoencoder.Autoencoder", "lstm.LSTMAutoencoder"]
+PATHS = ["neural.autoencoder.Autoencoder", "neural.lstm.LSTMAutoencoder"]
 
 
 def test_an_absent_or_unknown_device_is_a_clear_error():

@@ -125,8 +125,8 @@ def test_a_lasting_change_is_one_event_that_no_timer_ends():
 
 
 @pytest.mark.parametrize("persistence", [0, 0.5])
-def test_thirty_rows_of_twenty_channels_give_few_false_alarms(autocorrelation_times):
-    rates = [flags(scan_after(noise(600, 20, autocorrelation_times, seed), 30)).mean() for seed in range(5)]
+def test_thirty_rows_of_twenty_channels_give_few_false_alarms(persistence):
+    rates = [flags(scan_after(noise(600, 20, persistence, seed), 30)).mean() for seed in range(5)]
     assert np.mean(rates) < 0.02
 
 

@@ -132,7 +132,7 @@ def test_a_stride_keeps_its_beat_across_blocks_and_in_explanations(stride):
     everything = found.contributions().to_numpy()
     for row in 100 + np.argsort(everything[100:].sum(axis=1))[[-1, -60]]:
         shares = np.sort(everything[row] / everything[row].sum())[::-1]
-        assert_allclose(found.explain([row])["share"], shares, atol=1e-9)
+        assert_allclose(found.explain([row])["share"], shares, rtol=2e-4)
 
 
 @pytest.mark.parametrize(

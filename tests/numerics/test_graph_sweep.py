@@ -53,4 +53,4 @@ def test_dbscan_labels_as_scikit_learn_does():
 def test_indexes_out_of_bounds_never_reach_the_kernel(ends, partner):
     ties = np.array([[partner], [0]]), np.ones((2, 1)), np.ones((2, 1))
     with pytest.raises(ValueError, match="do not agree"):
-        sweep(np.zeros((20, 2)), np.array(ends), 10, "correlation", 1, 0.5, 2, *ties)
+        sweep(np.zeros((20, 2)), np.array(ends), 10, "correlation", 1, 0.5, 2, *ties, 1.0)

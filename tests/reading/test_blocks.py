@@ -13,7 +13,7 @@ from tests.reading.saving import clean_table, saved_somehow
 
 def in_small_blocks(data, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("amiss.reading.text.chunks.BLOCK_BYTES", 6400)
+        patch.setattr("amiss.reading.text.chunks.CHUNK_BYTES", 6400)
         return list(read_batches(data, ReadOptions())), read_table(data, ReadOptions())
 
 

@@ -11,7 +11,7 @@ from amiss.reading.table import ReadOptions
 
 @pytest.fixture(params=[6400, 8_000_000], ids=["in blocks", "whole"], autouse=True)
 def block_size(request, monkeypatch):
-    monkeypatch.setattr("amiss.reading.text.chunks.BLOCK_BYTES", request.param)
+    monkeypatch.setattr("amiss.reading.text.chunks.CHUNK_BYTES", request.param)
 
 
 @pytest.mark.parametrize(("first", "last"), [(5, 605), (0, 290), (400, 401), (10, 899)])

@@ -148,7 +148,7 @@ def test_text_in_memory_is_understood_like_a_files():
 @pytest.mark.parametrize(("separator", "mark", "other"), [(";", ",", "."), (";", ".", ","), ("\t", ".", ",")])
 @pytest.mark.parametrize("count", [1, 1500])
 def test_the_other_decimal_mark_is_not_taken_for_thousands(block, separator, mark, other, count, table_of, monkeypatch):
-    monkeypatch.setattr("amiss.reading.text.chunks.BLOCK_BYTES", block)
+    monkeypatch.setattr("amiss.reading.text.chunks.CHUNK_BYTES", block)
     cells = [f"20{mark}{n % 900 + 101}" for n in range(3000)] + [f"20{other}141"] * count + [f"20{mark}142"] * 77
     table = table_of("v;sum\n".replace(";", separator) + "".join(f"{c}{separator}1{other}234{mark}5\n" for c in cells))
     assert table.frame().rows() == [(float(cell.replace(",", ".")), 1234.5) for cell in cells]

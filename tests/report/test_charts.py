@@ -102,7 +102,7 @@ def test_a_file_read_in_blocks_gives_the_same_picture(time, tmp_path, monkeypatc
         words_of(page_of(model.scan(tmp_path / "rows.csv"), tmp_path)),
     )
     monkeypatch.setattr("amiss.reading.batches.LARGEST_IN_MEMORY", 0)
-    monkeypatch.setattr("amiss.reading.text.chunks.BLOCK_BYTES", 100_000)
+    monkeypatch.setattr("amiss.reading.text.chunks.CHUNK_BYTES", 100_000)
     found = model.scan(tmp_path / "rows.csv")
     assert len(list(found._scans)) > 5
     in_batches = found.plots()
@@ -125,10 +125,10 @@ def awkward_scans():
         "constant series": lambda: amiss.scan(np.ones((200, 3)), method="graph"),
         "one column": lambda: amiss.scan(rng.normal(size=(200, 1))),
         "wide": lambda: amiss.scan(rng.normal(size=(30, 300)), method="pca"),
-        "one row": lambda: fitted("pca.PCA").scan(wild[7:8]),
-        "only warming up": lambda: fitted("graph.CorrelationGraph").scan(wild[:8]),
-        "wild table": lambda: fitted("kmeans.KMeans").scan(wild),
-        "wild series": lambda: fitted("var.VAR").scan(wild),
+        "one row": lambda: fitted("table.pca.PCA").scan(wild[7:8]),
+        "only warming up": lambda: fitted("series.graph.graph.CorrelationGraph").scan(wild[:8]),
+        "wild table": lambda: fitted("table.kmeans.KMeans").scan(wild),
+        "wild series": lambda: fitted("series.var.VAR").scan(wild),
         "an unseen group": lambda: amiss.scan(
             machines, reference=machines[:600], by="machine", method="kmeans", time=False
         ),

@@ -11,9 +11,9 @@ ORDERS = normal_orders(300)
 JOBS = {
     "fit a frame": lambda: amiss.fit(ORDERS).scan(ORDERS).rows,
     "read a file": lambda: amiss.scan("orders.csv").rows,
-    "top": lambda: fitted("pca.PCA").scan(related_columns(50)).top(3),
-    "explain": lambda: fitted("pca.PCA").scan(related_columns(50)).explain([3]),
-    "events": lambda: fitted("var.VAR").scan(related_columns(50)).events,
+    "top": lambda: fitted("table.pca.PCA").scan(related_columns(50)).top(3),
+    "explain": lambda: fitted("table.pca.PCA").scan(related_columns(50)).explain([3]),
+    "events": lambda: fitted("series.var.VAR").scan(related_columns(50)).events,
 }
 
 

@@ -22,7 +22,7 @@ from tests.scoring.test_series import changed, machines, series
 def in_batches(monkeypatch):
     def lower_the_limits():
         monkeypatch.setattr(batches, "LARGEST_IN_MEMORY", 0)
-        monkeypatch.setattr(chunks, "BLOCK_BYTES", 10_000)
+        monkeypatch.setattr(chunks, "CHUNK_BYTES", 10_000)
         monkeypatch.setattr(sampling, "sample_size", lambda columns: 3000)
 
     return lower_the_limits
@@ -125,7 +125,7 @@ def test_whole_numbers_held_in_few_bytes_come_out_as_they_were(monkeypatch, tmp_
     table = pl.DataFrame({"seconds": np.arange(count) // 2, "site": np.arange(count) % 2, "wide": wide})
     path = written(table.with_columns(level=rng.integers(-128, 128, count)), tmp_path / "whole.csv")
     plain = amiss.scan(path, time="seconds", by="site")
-    monkeypatch.setattr(chunks, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 10_000)
     monkeypatch.setattr(sources, "_CELLS_WORTH_NARROWING", 0)
     assert sources.read_table(path, ReadOptions()).content["level"].dtype == pl.Int8
     narrow = amiss.scan(path, time="seconds", by="site")

@@ -6,7 +6,7 @@ import amiss
 from tests.methods.registered import fitted, related_columns
 from tests.streaming.test_stream import pushed_every_way
 
-METHODS = ["table_auto.TableAuto", "pca.PCA", "series_auto.SeriesAuto", "var.VAR"]
+METHODS = ["auto.TableAuto", "table.pca.PCA", "auto.SeriesAuto", "series.var.VAR"]
 
 
 def flags(rows):
@@ -52,7 +52,7 @@ def test_flagged_rows_are_not_learned_from(path):
 def test_the_old_level_is_recognised_when_it_returns():
     rows = related_columns(2000, seed=1)
     rows[200:1000, 2] += 8
-    judged = fitted("pca.PCA").stream(adapt=True).push_many(rows)
+    judged = fitted("table.pca.PCA").stream(adapt=True).push_many(rows)
     assert flags(judged)[1050:].mean() < 0.04
 
 

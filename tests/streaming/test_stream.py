@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import amiss
 from amiss.samples import faulty_orders, normal_orders
 from amiss.storage import archive
-from amiss.streaming.stream import Stream
+from amiss.streaming.stream import Stream, StreamState
 from tests.methods.registered import EVERY_METHOD, fitted, related_columns
 from tests.methods.test_contract import FLOAT32
 from tests.scoring.test_series import changed, machines, series
@@ -24,8 +24,8 @@ def pushed_every_way(model, rows, one_row, tmp_path, **options):
             judged += [stream.push(one_row(i))[:3] for i in range(a, b)]
         else:
             judged += stream.push_many(rows[a:b]).select("score", "p_value", "is_anomaly").rows()
-        archive.save(stream.state, "state", tmp_path / "state")
-        stream = Stream(model, state=archive.load_archive(tmp_path / "state", "state"), **options)
+        archive.save(stream.state, tmp_path / "state")
+        stream = Stream(model, state=archive.load_archive(tmp_path / "state", StreamState), **options)
     return np.array(judged, float).T
 
 
@@ -63,7 +63,7 @@ def test_dicts_with_categories_times_and_groups(normal, today, tmp_path):
 
 @pytest.mark.parametrize("row", [{"x0": 1}, np.ones(3), np.ones((2, 6)), [1, [2, 3]], None])
 def test_a_bad_row_is_a_clear_error_and_changes_nothing(row):
-    model, rows = fitted("series_auto.SeriesAuto"), related_columns(2)
+    model, rows = fitted("auto.SeriesAuto"), related_columns(2)
     stream = model.stream()
     stream.push(rows[0])
     with pytest.raises(amiss.AmissError):

@@ -38,10 +38,10 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("block_bytes", [2000, 1 << 20])
+@pytest.mark.parametrize("chunk_bytes", [2000, 1 << 20])
 @pytest.mark.parametrize("damage", [*DAMAGE, "JSON"])
 def test_damaged_rows_get_the_scores_of_a_scan_and_few_notices(cli, lines, damage, chunk_bytes, monkeypatch):
-    monkeypatch.setattr("amiss.watching.line_counter.BLOCK_BYTES", chunk_bytes)
+    monkeypatch.setattr("amiss.watching.line_counter.CHUNK_BYTES", chunk_bytes)
     if damage == "JSON":
         rows = pl.read_csv(b"".join(lines)).to_dicts()
         rows[100:300] = [row | {"a": "ERR"} for row in rows[100:300]]

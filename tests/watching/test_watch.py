@@ -18,6 +18,7 @@ from amiss.cli import main
 from amiss.samples import faulty_orders, normal_orders
 from amiss.storage import archive
 from amiss.streaming.adapting import Adapter
+from amiss.watching.checkpoint import Checkpoint
 from tests.conftest import without_first_run_notice
 from tests.scoring.test_series import machines, series
 from tests.watching.watches import alerts, lines_in, prepare, start, wait_for
@@ -155,7 +156,7 @@ def test_the_number_of_unknown_groups_that_are_tracked_is_limited(cli, monkeypat
     ran = cli("watch", "today.csv", "--model", "m.amiss", "--no-follow", "--state", "s")
     assert [alert["reason"] for alert in alerts(ran.out)] == [f"machine new {n}, never seen before" for n in range(40)]
     assert "forgetting the oldest" in ran.err
-    assert len(archive.load_archive("s", "state").events.tracks) <= 12
+    assert len(archive.load_archive("s", Checkpoint).events.tracks) <= 12
 
 
 RESUMING = ("watch", "log.csv", "--model", "m.amiss", "--no-follow", "--all", "--state", "s")

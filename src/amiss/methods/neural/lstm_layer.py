@@ -1,6 +1,5 @@
 """One step of an LSTM layer."""
 
-
 from typing import Any
 
 Array = Any
