@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from amiss.methods.series.graph.graph import CorrelationGraph as CorrelationGraph
     from amiss.methods.series.var import VAR as VAR
     from amiss.methods.table.cblof import CBLOF as CBLOF
+    from amiss.methods.table.cells.cells import Cells as Cells
     from amiss.methods.table.dbscan import DBSCAN as DBSCAN
     from amiss.methods.table.distance.distance import Distance as Distance
     from amiss.methods.table.gmm import GaussianMixture as GaussianMixture

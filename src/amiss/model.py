@@ -40,7 +40,8 @@ class Model(Fitted):
     @property
     def methods(self) -> dict[str, Method]:
         """The fitted method of each group."""
-        return {group: scorer.own_method for group, scorer in self.scorers.items() if scorer is not None}
+        pooled = self.pool and self.pool.scorer
+        return {group: scorer.own_method for group, own in self.scorers.items() if (scorer := own or pooled)}
 
     @property
     def method(self) -> Method:
@@ -106,7 +107,7 @@ class Model(Fitted):
         2000
         """
         return {
-            "method": describe_method([scorer for scorer in self.scorers.values() if scorer], self.schema),
+            "method": describe_method(self.every_scorer, self.schema),
             "false_alarm_rate": self.false_alarm_rate,
             "reference": self.known_normal,
             "series": self.schema.series,
@@ -124,7 +125,7 @@ class Model(Fitted):
         from amiss.report.charts.chart import chosen_figure
         from amiss.report.charts.method_charts import learned_charts
 
-        return chosen_figure(learned_charts(list(filter(None, self.scorers.values())), self.schema), name)
+        return chosen_figure(learned_charts(self.every_scorer, self.schema), name)
 
     def _repr_html_(self) -> str:
         from amiss.report.page import notebook_view

@@ -4,8 +4,15 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from amiss.calibration.p_values import Calibration
+from amiss.numerics.block import Block
+from amiss.numerics.score_tail import ScoreTail
 
-MAKERS = pytest.mark.parametrize("make", [Calibration.of, lambda scores: Calibration.of_simulated(scores, 10)])
+
+def by_own_tail(scores):
+    return Calibration.of_tail(ScoreTail.of(scores, Block.of(scores)), len(scores))
+
+
+MAKERS = pytest.mark.parametrize("make", [Calibration.of, by_own_tail])
 
 
 def test_p_values_are_conformal_within_the_normal_scores():
@@ -16,9 +23,8 @@ def test_p_values_are_conformal_within_the_normal_scores():
 
 
 @pytest.mark.parametrize("truth", [stats.expon(), stats.pareto(4)])
-@pytest.mark.parametrize("make", [Calibration.of, lambda scores: Calibration.of_simulated(scores, 1)])
-def test_the_tail_is_of_the_right_order_beyond_the_scores(truth, make):
-    found = [make(truth.rvs(5000, random_state=seed)).p_values(truth.isf([1e-5]))[0] for seed in range(15)]
+def test_the_tail_is_of_the_right_order_beyond_the_scores(truth):
+    found = [Calibration.of(truth.rvs(5000, random_state=seed)).p_values(truth.isf([1e-5]))[0] for seed in range(15)]
     assert 3e-6 < np.median(found) < 1e-4
 
 
@@ -39,7 +45,16 @@ def test_equal_scores_flag_a_real_change_and_not_rounding(make, score):
     assert changed < 1e-4
 
 
-def test_caution_multiplies_p_values():
-    scores = np.random.default_rng(0).exponential(size=2000)
-    plain, careful = (Calibration.of_simulated(scores, k).p_values(np.array([0.1, 4, 20])) for k in (1, 10))
-    assert_allclose(careful, np.minimum(10 * plain, 1))
+@pytest.mark.parametrize("truth", [stats.norm(), stats.expon(), stats.t(3), stats.lognorm(1)])
+@pytest.mark.parametrize("faults", [0, 5, 200])
+def test_an_own_tail_is_honest_in_the_bulk_and_cautious_beyond_whatever_the_faults(truth, faults):
+    scores = np.r_[truth.rvs(10_000, random_state=0), np.full(faults, 1e6)]
+    *bulk, beyond, fault = by_own_tail(scores).p_values(np.r_[truth.isf([0.8, 0.3, 0.05, 1e-4]), 1e6])
+    assert_allclose(bulk, [0.8, 0.3, 0.05], rtol=0.3)
+    assert 1e-4 < beyond < 3e-3
+    assert fault < 1e-12
+
+
+def test_surprises_are_their_own_p_values():
+    scores = np.array([0.5, 7, 24, 26])
+    assert_allclose(Calibration.of_surprises(100).p_values(scores), np.exp(-scores), rtol=0.03)

@@ -103,9 +103,6 @@ def test_a_combination_of_levels_that_was_never_seen(rng, rows):
     assert moved.top(1)["reason"][0].startswith(("city", "country"))
 
 
-@pytest.mark.xfail(
-    strict=True, reason="the reference vouches for anomalies that are commoner than the false-alarm rate"
-)
 def test_anomalies_in_the_reference(gaussian):
     reference = gaussian(2000)
     reference[:40, 0] += 6

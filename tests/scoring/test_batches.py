@@ -81,7 +81,7 @@ def test_a_series_is_sampled_in_stretches(tmp_path, in_batches):
     path = written(series(20_000), tmp_path / "normal.csv")
     in_batches()
     sample, schema, _ = sampling.sample_table(
-        batches.read_batches(path, batches.ReadOptions()), amiss.settings.Settings(), False
+        batches.read_batches(path, batches.ReadOptions()), amiss.options.Settings(), False
     )
     jumps = (sample.frame()["at"].diff().dt.total_minutes().fill_null(0) != 1).arg_true()
     assert (schema.series, len(sample)) == (True, 3000)

@@ -1,13 +1,17 @@
+from functools import cached_property
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from amiss.methods.contract import Method
+from amiss.numerics.kernels.surprises import SCALE, SHAPE, START
+from amiss.numerics.score_tail import ScoreTail
+from amiss.numerics.tails import CLEAR_SURPRISE
 from amiss.runtime.saveable import saved
 
 SMALLEST_P = 1e-300
 _KNOTS = 1024
-_HIGHEST = 20
+_FAR = 3
 
 
 @saved("calibration")
@@ -46,16 +50,26 @@ class Calibration:
         return cls(knots, np.r_[1, (higher + 1) / (count + 1)], count, start, (used + 1) / (count + 1), scale, shape)
 
     @classmethod
-    def of_simulated(cls, scores: np.ndarray, caution: float, least_shape: float = 0.0) -> Self:
-        """For 1,000 or more scores that are only a guess at normal ones: p-values are multiplied by `caution`.
+    def of_tail(cls, own: ScoreTail, count: int) -> Self:
+        """For `count` scores that were judged against their own bulk."""
+        start, scale, shape = own.tail[[START, SCALE, SHAPE]].tolist()
+        end = max(own.apart - own.median, start)
+        knots = np.unique(own.median + np.r_[own.knots[0], np.geomspace(start, end, _KNOTS)])
+        p = np.exp(-own.surprises(np.r_[knots[:-1], knots[-1] + 1e-9 * (end + abs(own.median))])).clip(SMALLEST_P)
+        return cls(knots, np.r_[1, p], count, float(knots[-1]), float(p[-1]), scale + shape * (end - start), shape)
 
-        Scans reach far beyond these scores, so the tail comes from the very highest.
-        """
-        plain, highest = cls.of(scores), np.sort(scores)[-_HIGHEST - 1 :]
-        start, share = float(highest[0]), caution * (_HIGHEST + 1) / (len(scores) + 1)
-        scale = max(float(np.median(highest[1:] - start) / np.log(2)), plain.tail_scale / 4)
-        p_above, shape = np.minimum(caution * plain.p_above, 1), max(far_shape(scores), least_shape)
-        return cls(plain.knots, p_above, len(scores), start, share, scale, shape)
+    @classmethod
+    def of_surprises(cls, count: int) -> Self:
+        """For scores that are −ln p already."""
+        knots = np.linspace(0, CLEAR_SURPRISE, _KNOTS)
+        return cls(knots, np.r_[1, np.exp(-knots)], count, CLEAR_SURPRISE, float(np.exp(-CLEAR_SURPRISE)), 1.0, 0.01)
+
+    @cached_property
+    def far(self) -> float:
+        """Scores above this are far beyond everything normal: by more than the normal tail is long."""
+        median, bulk, highest = self.limit(0.5), self.limit(0.1), float(self.knots[-1])
+        length = max(highest - median, self.tail_scale)
+        return median + length * max(_FAR, length / (bulk - median) if bulk > median else 0)
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         at = self.knots.searchsorted(scores, "left")
@@ -73,14 +87,6 @@ class Calibration:
             return float(self.knots[max(0, int((self.p_above <= p).argmax()) - 1)])
         growth = (p / self.tail_share) ** -self.tail_shape
         return max(float(self.knots[-1]), self.tail_start + self.tail_scale * (growth - 1) / self.tail_shape)
-
-
-def far_shape(values: np.ndarray) -> float:
-    """The Pareto shape of the very highest values (after Hill): about 0 for a light tail, 1/ν for Student's t."""
-    heights = np.sort(values)[-_HIGHEST - 1 :] - np.median(values)
-    growth = max(np.log(heights[1:] / heights[0]).mean() if heights[0] > 0 else 0, 0.01)
-    exponential_growth = 1 / np.log(len(values) / _HIGHEST)
-    return float(np.clip(growth - exponential_growth**2 / growth, 0.01, 1))
 
 
 def _pareto(excesses: np.ndarray) -> tuple[float, float]:

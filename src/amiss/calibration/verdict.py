@@ -1,17 +1,22 @@
-"""Is a scan as a whole more than chance?"""
+"""Is a finding, or a scan as a whole, more than chance?"""
 
 import math
+
+import numpy as np
 
 # Each test calls clean data unusual at most this often.
 _LEVEL = 0.01
 
 
-def beyond_chance(flagged: int, rows: int, smallest_p: float, rate: float, calibration_rows: int, run: float) -> bool:
+def is_clear(p_values: np.ndarray, far: np.ndarray, rows: int | np.ndarray) -> np.ndarray:
+    """For flagged rows, in a file of so many `rows`. Those that are `far` lie beyond everything normal."""
+    return far | (p_values * rows < _LEVEL)
+
+
+def more_than_chance(flagged: int, rows: int, rate: float, calibration_rows: int, run: float) -> bool:
     """`run` rows are worth one independent row: 1 in a table, more in a series."""
-    if not flagged:
-        return False
-    as_many = _chance_of_as_many(round(flagged / run), rate * rows / run, rate * calibration_rows / run)
-    return smallest_p * rows < _LEVEL or as_many < _LEVEL
+    expected, behind_limit = rate * rows / run, rate * calibration_rows / run
+    return flagged > 0 and _chance_of_as_many(round(flagged / run), expected, behind_limit) < _LEVEL
 
 
 def lasts_beyond_chance(longest: int, rows: int, rate: float, run: float) -> bool:

@@ -71,6 +71,10 @@ class Encoder:
     level_novelties: Annotated[np.ndarray, "entries", np.integer]
     level_counts: Annotated[np.ndarray, "entries", np.integer]
     imputer: Imputer | None = None
+    offsets: Annotated[np.ndarray, "columns"] | None = None
+    """How far each column's level has moved by adapting, which `numbers` allow for already."""
+    _group: float | None = None
+    """In a pool of groups, the level of the group at hand."""
 
     def check(self) -> None:
         """The kernel trusts every index."""
@@ -102,13 +106,16 @@ class Encoder:
             raise ValueError(f"{len(cells)} columns were given to an encoder of {len(self.gross_outliers)}")
         values = np.zeros((cells.shape[1], len(self.kinds)))
         novelties = np.zeros(cells.shape, np.int8)
-        if not encode(cells, *self.tables, values, novelties):
-            return Encoded(Block(values, self.kinds, self.sources, None, times, starts), None)
+        is_odd = encode(cells, *self.tables, values, novelties)
+        cells = cells if self.offsets is None else cells - self.offsets[:, None]
+        cells = cells if self._group is None else np.r_[cells, np.full((1, cells.shape[1]), self._group)]
+        if not is_odd:
+            return Encoded(Block(values, self.kinds, self.sources, None, times, starts, cells), None)
         absent = (novelties == MISSING) | (novelties == INFINITE)
         missing = np.ascontiguousarray(absent[self.sources].T) if absent.any() else None
         if missing is not None and self.imputer is not None:
             self.imputer.fill(values, missing & (self.kinds != Kind.SLOT))
-        return Encoded(Block(values, self.kinds, self.sources, missing, times, starts), novelties)
+        return Encoded(Block(values, self.kinds, self.sources, missing, times, starts, cells), novelties)
 
     def training_block(self, recording: Recording, rows: np.ndarray) -> Block:
         """With the gross outliers missing, so that one typo cannot bend a fit."""
@@ -137,6 +144,14 @@ class Encoder:
         for j in np.flatnonzero(np.diff(self.first_entry)).tolist():
             cells[:, j] = self._nearest_level(j, values[:, self.first_feature[j] : self.first_feature[j + 1]])
         return cells
+
+    def expected_cells(self, features: np.ndarray | None, cells: np.ndarray | None) -> np.ndarray | None:
+        """From the two ways in which a method may give them."""
+        decoded = None if features is None else self.decode(features)
+        if cells is None:
+            return decoded
+        cells = cells if self.offsets is None else cells + self.offsets
+        return cells if decoded is None else np.where(np.isnan(decoded), cells, decoded)
 
     def _nearest_level(self, column: int, values: np.ndarray) -> np.ndarray:
         entries = slice(self.first_entry[column] + FIRST_LEVEL, self.first_entry[column + 1])

@@ -5,9 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.columns.encoder import MOST_IMPUTED_FEATURES, Encoder, Imputer
-from amiss.columns.feature_codes import LARGEST_FEATURE, SMALLEST_SPREAD, count_entries, learn_category, learn_number
+from amiss.columns.feature_codes import (
+    LARGEST_FEATURE,
+    MOST_SLOTS,
+    SMALLEST_SPREAD,
+    count_entries,
+    learn_category,
+    learn_number,
+)
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Column
+from amiss.columns.spelling import misspellings
 from amiss.numerics.block import Kind
 from amiss.numerics.kernels.encoding import (
     FIRST_LEVEL,
@@ -46,12 +54,13 @@ class _Learned(NamedTuple):
     levels: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
     seen: np.ndarray
     firsts: np.ndarray
+    meant: np.ndarray | None = None
 
 
 def learn_encoder(
     recording: Recording, rows: np.ndarray, columns: list[Column], settings: Settings, *, known_normal: bool
-) -> tuple[Encoder, NoveltyCounts]:
-    """`settings.scale` must not be "auto" any more."""
+) -> tuple[Encoder, NoveltyCounts, list[np.ndarray | None]]:
+    """The last is `Block.meant`. `settings.scale` must not be "auto" any more."""
 
     def learn(some: slice) -> list[_Learned]:
         return [
@@ -84,7 +93,7 @@ def learn_encoder(
         block = encoder.training_block(recording, sample)
         missing = np.zeros(block.values.shape, bool) if block.missing is None else block.missing
         encoder.imputer = Imputer.learn(block.values, missing & (encoder.kinds != Kind.SLOT))
-    return encoder, tally
+    return encoder, tally, [column.meant for column in learned]
 
 
 def _number(cells: np.ndarray, scale: str, known_normal: bool) -> _Learned:
@@ -122,6 +131,15 @@ def _category(cells: np.ndarray, column: Column, settings: Settings, known_norma
     seen, firsts = np.zeros((2, len(NOVELTIES)), np.intp)
     seen[MISSING], firsts[MISSING] = counts[MISSING_ENTRY], counts[MISSING_ENTRY] == 1
     seen[UNSEEN] = counts[novelties == UNSEEN].sum()
-    firsts[UNSEEN] = counts[UNKNOWN_ENTRY] + np.isin(counts[FIRST_LEVEL:], range(1, _RARE_LEVEL + 1)).sum()
+    meant = misspellings(column.levels or [], counts[FIRST_LEVEL:])
+    firsts[UNSEEN] = counts[UNKNOWN_ENTRY] + np.isin(counts[FIRST_LEVEL:][meant < 0], range(1, _RARE_LEVEL + 1)).sum()
+    if known_normal and np.count_nonzero(counts) > MOST_SLOTS:
+        firsts[UNSEEN] = max(firsts[UNSEEN], _lately_new(cells) * len(cells))
     levels = (code.slots, code.values, novelties, counts)
-    return _Learned([code.kind] * code.width, (0, 1, 0, 1, -np.inf), (-np.inf, np.inf), 0, levels, seen, firsts)
+    return _Learned([code.kind] * code.width, (0, 1, 0, 1, -np.inf), (-np.inf, np.inf), 0, levels, seen, firsts, meant)
+
+
+def _lately_new(cells: np.ndarray) -> float:
+    """The share of the last rows whose levels no earlier row has. Where levels keep arriving, a new one is no news."""
+    earlier, latest = np.split(cells[~np.isnan(cells)], [-max(1, len(cells) // 10)])
+    return float(np.isin(latest.astype(np.intp), earlier.astype(np.intp), invert=True).sum() / max(len(latest), 1))

@@ -140,6 +140,9 @@ def _slots(counts: np.ndarray, categorical: str) -> CategoryCode:
     level_counts = counts[FIRST_LEVEL:]
     commonest = np.argsort(-level_counts, kind="stable")[:MOST_SLOTS]
     own = np.sort(commonest[level_counts[commonest] > 0]) + FIRST_LEVEL
+    # Were the shared slot the fullest, the commonest levels would be the ones that look odd.
+    if counts[UNKNOWN_ENTRY:].sum() - counts[own].sum() > level_counts.max(initial=0):
+        own = own[:0]
     slots = np.full(len(counts), -1)
     slots[own] = np.arange(len(own))
     if counts[UNKNOWN_ENTRY:].sum() > counts[own].sum():

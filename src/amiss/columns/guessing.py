@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from amiss.columns.identifiers import is_named_as_identifier, look_like_identifiers, names_a_document
 from amiss.columns.time_finding import is_dated_by_name
 from amiss.reading.names import words
 
@@ -13,6 +14,7 @@ _SAMPLE = 2000
 _NEAR_UNIQUE = 0.9
 _FEW_LEVELS = 32
 _FEWEST_TO_TELL = 8
+_ROWS_PER_CONTEXT = 10
 _LABEL_WORDS = {"label", "labels", "anomaly", "anomalous", "outlier", "fraud", "fraudulent", "attack", "changepoint"}
 # These name a label only when they are the whole name: `target`, but not `target_speed`.
 _LABEL_NAMES = {"class", "target", "outcome", "y", "truth", "att", "fault", "faulty", "failure", "abnormal", "defect"}
@@ -31,7 +33,7 @@ class Guess(NamedTuple):
     is_category: bool = False
 
 
-def guess(cells: pl.Series, *, padded: bool) -> Guess:
+def guess(cells: pl.Series, *, padded: bool, series: bool) -> Guess:
     """`cells` has no missing values."""
     said = words(cells.name)
     if cells.dtype.is_temporal() or (cells.dtype.is_numeric() and is_dated_by_name(cells)):
@@ -39,10 +41,10 @@ def guess(cells: pl.Series, *, padded: bool) -> Guess:
     if _is_label(cells, said):
         return Guess("label", "a label")
     if not cells.dtype.is_numeric():
-        return _text(cells.cast(pl.String), said)
+        return _text(cells.cast(pl.String), said, series)
     if padded:
         return Guess("id", "a zero-padded code")
-    return _whole_number(cells, said) if _is_whole(cells) else Guess("feature", "a number")
+    return _whole_number(cells, said, series) if _is_whole(cells) else Guess("feature", "a number")
 
 
 def is_unnamed_id(cells: pl.Series, others: list[pl.Series]) -> bool:
@@ -89,19 +91,33 @@ def _has_few_levels(cells: pl.Series) -> bool:
     return cells.n_unique() <= min(_FEW_LEVELS, len(cells) / 2)
 
 
-def _text(cells: pl.Series, said: list[str]) -> Guess:
+def _identifier(cells: pl.Series, said: list[str], series: bool) -> Guess:
+    """One that recurs, such as a vendor's, is the context of its rows."""
+    if series or names_a_document(said):
+        return Guess("id", "an ID")
+    counts = cells.unique_counts()
+    if counts.filter(counts >= _ROWS_PER_CONTEXT).sum() < len(cells) / 2:
+        return Guess("id", "an ID")
+    return Guess("feature", "an ID that recurs, so a category", is_category=True)
+
+
+def _text(cells: pl.Series, said: list[str], series: bool) -> Guess:
     sample = cells.gather_every(len(cells) // _SAMPLE + 1)
     is_varied = len(sample) >= _FEWEST_TO_TELL and sample.n_unique() > len(sample) / 2
     if is_varied and np.median(sample.str.count_matches(r"\S+").to_numpy()) >= 4:
         return Guess("ignored", "free text")
     if _is_near_unique(cells):
         return Guess("id", "different in nearly every row")
-    if said and said[-1] in _ID_WORDS and not _has_few_levels(cells):
-        return Guess("id", "an ID")
+    if (
+        said
+        and (said[-1] in _ID_WORDS or (names_a_document(said) and sample.str.contains(r"\d").sum() > len(sample) / 2))
+        and not _has_few_levels(cells)
+    ):
+        return _identifier(cells, said, series)
     return Guess("feature", "a category", is_category=True)
 
 
-def _whole_number(cells: pl.Series, said: list[str]) -> Guess:
+def _whole_number(cells: pl.Series, said: list[str], series: bool) -> Guess:
     last = said[-1] if said else ""
     if _counts_rows(cells) or (said and set(said) <= _ROW_WORDS and _is_near_unique(cells)):
         return Guess("id", "a row counter")
@@ -110,7 +126,11 @@ def _whole_number(cells: pl.Series, said: list[str]) -> Guess:
     if last in _ID_WORDS | _CODE_WORDS or said[:1] == ["id"]:
         if _has_few_levels(cells) or (last in _CODE_WORDS and not _is_near_unique(cells)):
             return Guess("feature", "a category, written as numbers", is_category=True)
-        return Guess("id", "an ID")
+        return _identifier(cells, said, series)
+    if is_named_as_identifier(cells, said) or (not series and look_like_identifiers(cells)):
+        if _has_few_levels(cells):
+            return Guess("feature", "a category, written as numbers", is_category=True)
+        return _identifier(cells, said, series)
     return Guess("feature", "a number")
 
 

@@ -22,8 +22,13 @@ _ASKED = "as asked"
 _MOSTLY_EMPTY = "mostly empty"
 
 
-def infer_schema(table: Table, settings: Settings, *, needs_series: bool = False) -> Schema:
-    """`needs_series`: the method only works on a series, so rows are in time order unless told otherwise."""
+def infer_schema(
+    table: Table, settings: Settings, *, needs_series: bool = False, sampled_series: bool = False
+) -> Schema:
+    """`needs_series`: the method only works on a series, so rows are in time order unless told otherwise.
+
+    `sampled_series`: the rows come from a series, though they are no longer in its order.
+    """
     if isinstance(table.content, pl.DataFrame):
         require_working_polars()
     settings = _in_the_tables_names(settings, table.names)
@@ -33,15 +38,15 @@ def infer_schema(table: Table, settings: Settings, *, needs_series: bool = False
     if settings.time is not False:
         timing = find_timing(table, [name for name in table.names if name not in spoken_for], time, settings.by)
     roles = _settled_roles(table.names, settings, timing)
+    series = settings.time is not False and (needs_series or settings.time is True or timing.time_spec is not None)
     if isinstance(table.content, np.ndarray):
         columns = [Column(name, "number", *roles.get(name, ("feature", "a number"))) for name in table.names]
     else:
-        columns = _columns(table, table.content, roles)
+        columns = _columns(table, table.content, roles, series or sampled_series)
     orders = {**table.orders, **settings.ordinal}
     for column in columns:
         if column.name in orders and column.role == "feature":
             _give_order(column, table.column(column.name), list(orders[column.name]))
-    series = settings.time is not False and (needs_series or settings.time is True or timing.time_spec is not None)
     time_spec = timing.time_spec if timing.time_spec and timing.time_spec.is_dated else None
     if time_spec and isinstance(table.content, pl.DataFrame) and "stamp" in time_spec.parts:
         time_spec.zone = getattr(table.content.schema[time_spec.parts["stamp"]], "time_zone", None)
@@ -88,13 +93,15 @@ def _settled_roles(names: list[str], settings: Settings, timing: Timing) -> dict
     return roles
 
 
-def _columns(table: Table, frame: pl.DataFrame, roles: dict[str, tuple[str, str]]) -> list[Column]:
+def _columns(table: Table, frame: pl.DataFrame, roles: dict[str, tuple[str, str]], series: bool) -> list[Column]:
     scorable = [cells for cells in frame if roles.get(cells.name, ("feature",))[0] == "feature"]
     sentinels = find_sentinels([cells for cells in scorable if cells.dtype.is_numeric()])
-    columns = [_column(cells, table, roles.get(cells.name), sentinels.get(cells.name, [])) for cells in frame]
+    columns = [_column(cells, table, roles.get(cells.name), sentinels.get(cells.name, []), series) for cells in frame]
     if not any(column.role == "feature" for column in columns):
         roles = roles | {c.name: ("feature", "sparse, but all there is") for c in columns if c.reason == _MOSTLY_EMPTY}
-        columns = [_column(cells, table, roles.get(cells.name), sentinels.get(cells.name, [])) for cells in frame]
+        columns = [
+            _column(cells, table, roles.get(cells.name), sentinels.get(cells.name, []), series) for cells in frame
+        ]
     if table.lines is not None and are_default(frame.columns):
         numbers = {c.name: frame[c.name] for c in columns if c.reason == "a number"}
         for column in columns[:3]:
@@ -104,7 +111,9 @@ def _columns(table: Table, frame: pl.DataFrame, roles: dict[str, tuple[str, str]
     return columns
 
 
-def _column(cells: pl.Series, table: Table, settled: tuple[str, str] | None, sentinels: list[float]) -> Column:
+def _column(
+    cells: pl.Series, table: Table, settled: tuple[str, str] | None, sentinels: list[float], series: bool
+) -> Column:
     present = cells.drop_nulls()
     if cells.dtype.is_float() and math.isnan(present.sum()):
         present = present.drop_nans()
@@ -116,7 +125,7 @@ def _column(cells: pl.Series, table: Table, settled: tuple[str, str] | None, sen
     elif cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         column.reason = "neither numbers nor text"
     elif len(present):
-        column.role, column.reason, is_category = guess(present, padded=form.padded)
+        column.role, column.reason, is_category = guess(present, padded=form.padded, series=series)
     if column.role == "group" and cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() > EXACT_UP_TO).any():
         column.type, is_category = "text", True  # a stream reads numbers as floats, which would merge these
     column.missing = len(cells) - len(present)

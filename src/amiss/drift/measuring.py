@@ -94,6 +94,7 @@ class Drift:
 
 def measure_drift(batches: Iterable[Scan], schema: Schema) -> Drift:
     tallies: dict[str, Tally] = {}
+    pooled: dict[str, Tally] = {}
     unknown: set[str] = set()
     reading: dict[str, Any] = {}
     for scan in batches:
@@ -102,7 +103,12 @@ def measure_drift(batches: Iterable[Scan], schema: Schema) -> Drift:
             if stretch.unknown:
                 unknown.add(stretch.group)
             elif stretch.scorer is not None:
-                tallies.setdefault(stretch.group, Tally(stretch.scorer, schema.features)).add(scan, stretch)
+                among, group = (pooled, "") if stretch.pooled else (tallies, stretch.group)
+                if group not in among:
+                    among[group] = Tally(stretch.scorer, schema.features)
+                among[group].add(scan, stretch)
+    # The pool knows only the whole table, which some of its groups need not resemble.
+    tallies = tallies or pooled
     every = [shift for group, tally in tallies.items() for shift in shifts(group, tally)]
     looked_for = sum(tally.tests for tally in tallies.values())
     every = [shift._replace(p_value=min(1.0, shift.p_value * looked_for)) for shift in every]

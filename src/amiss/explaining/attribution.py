@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amiss.columns.schema import Column
-from amiss.numerics.kernels.encoding import INFINITE, MEDIAN, MISSING, MOVED
+from amiss.columns.schema import Schema
+from amiss.numerics.kernels.encoding import INFINITE, MEDIAN, MISSING, MOVED, SCALE
 from amiss.runtime.forks import require_working_polars
 from amiss.runtime.threads import in_parallel, pieces
 from amiss.scoring.scanner import Scan, Stretch
@@ -15,6 +15,8 @@ from amiss.scoring.timeline import history_grid
 _CELLS_PER_PIECE = 1 << 21
 # Scores are computed in single precision: a smaller share is noise, and so is a finer difference between two.
 _NOISE, _STEPS = 1e-7, 1 << 14
+# An expected value this near the observed one, beside its size and its column's spread, is the same value.
+_DUST = 1e-4
 
 
 class Attribution(NamedTuple):
@@ -25,6 +27,8 @@ class Attribution(NamedTuple):
     expected: np.ndarray
     novel: np.ndarray
     """The kind of each cell that a novelty rule caught, else 0."""
+    contexts: np.ndarray
+    """As in `Explained`. One past the last column is the group."""
 
     @property
     def shares(self) -> np.ndarray:
@@ -33,10 +37,11 @@ class Attribution(NamedTuple):
         fractions, exponents = np.frexp(np.where(shares > _NOISE, shares, 0))
         return _over_total(np.ldexp(np.round(fractions * _STEPS) / _STEPS, exponents))
 
-    def telling(self, columns: list[Column]) -> "Attribution":
-        """Without the categories that are what was expected, since they explain nothing."""
-        as_expected = (self.observed == self.expected) & [column.levels is not None for column in columns]
-        return self._replace(contributions=np.where(as_expected & (self.novel == 0), 0, self.contributions))
+    def telling(self, schema: Schema) -> "Attribution":
+        """Without the cells that are what was expected, since they explain nothing. A series' number may be stuck."""
+        can_tell = [column.levels is not None or not schema.series for column in schema.features]
+        as_expected = (self.observed == self.expected) & can_tell & (self.novel == 0)
+        return self._replace(contributions=np.where(as_expected, 0, self.contributions))
 
 
 def _over_total(parts: np.ndarray) -> np.ndarray:
@@ -54,7 +59,9 @@ def attribute(scan: Scan, rows: np.ndarray) -> Attribution:
     require_working_polars()  # to put what follows into words and tables
     shape = (len(rows), len(scan.recording.columns))
     observed = scan.recording.cells(rows).T
-    whole = Attribution(np.zeros(shape), observed, np.full(shape, np.nan), np.zeros(shape, np.int8))
+    whole = Attribution(
+        np.zeros(shape), observed, np.full(shape, np.nan), np.zeros(shape, np.int8), np.full(shape, -1, np.int32)
+    )
     owners = scan.stretch_of[rows]
     order = np.argsort(owners, kind="stable")
     for mine in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1) if len(rows) else []:
@@ -84,7 +91,7 @@ def _fill(scan: Scan, stretch: Stretch, rows: np.ndarray, mine: np.ndarray, whol
         else:
             cells, (times, starts) = scan.recording.cells(rows[out]), stretch.timeline.at(positions[at])
         parts = explain_cells(scorer, cells, times, starts, keep, scan.scores[rows[out]])
-        whole.contributions[out], whole.expected[out], whole.novel[out] = parts
+        whole.contributions[out], whole.expected[out], whole.novel[out], whole.contexts[out] = parts
 
     in_parallel(work, np.split(np.arange(len(mine)), np.flatnonzero(np.diff(piece_of)) + 1))
 
@@ -106,23 +113,28 @@ def explain_cells(
     starts: np.ndarray | None,
     keep: np.ndarray,
     scores: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Contributions, expected cells and novel of the rows `keep`, which got these `scores`."""
+) -> tuple[np.ndarray, ...]:
+    """The fields of `Attribution`, but for `observed`, of the rows `keep`, which got these `scores`."""
     encoder = scorer.encoder
     block, novelties = encoder.encode(cells, times, starts)
     explained = scorer.method.explain_block(block)
     contributions = encoder.by_column(explained.contributions[keep].astype(np.float64, copy=False))
-    expected = np.full(contributions.shape, np.nan)
-    if explained.expected is not None:
-        expected = encoder.decode(explained.expected[keep])
+    expected = encoder.expected_cells(*(None if own is None else own[keep] for own in explained[1:3]))
+    expected = np.full(contributions.shape, np.nan) if expected is None else expected
+    observed, spreads = cells[:, keep].T, encoder.numbers[SCALE]
+    with np.errstate(all="ignore"):
+        expected = np.where(
+            np.abs(expected - observed) < _DUST * np.minimum(np.abs(observed), spreads), observed, expected
+        )
+    contexts = np.full(contributions.shape, -1) if explained.contexts is None else explained.contexts[keep]
     if novelties is None:
-        return contributions, expected, np.zeros(contributions.shape, np.int8)
+        return contributions, expected, np.zeros(contributions.shape, np.int8), contexts
     floors, novelties = scorer.novelty_rules.floors_of(novelties[:, keep]).T, novelties[:, keep].T
     novel = np.where(floors > -np.inf, novelties, 0).astype(np.int8)
     expected = np.where(novelties == MOVED, encoder.numbers[MEDIAN], expected)
     if not scorer.method.for_series:
-        contributions[((novelties == MISSING) | (novelties == INFINITE)) & (novel == 0)] = 0
+        contributions[((novelties == MISSING) | (novelties == INFINITE)) & (novel == 0) & (contexts < 0)] = 0
     # A novelty that set the score outweighs the method's own account; one that did not still gets a mention.
     rest = contributions.sum(axis=1, keepdims=True)
     weight = np.where(floors >= scores[:, None], 9.0, 0.25) * (novel > 0)
-    return contributions + weight * np.where(rest > 0, rest, 1), expected, novel
+    return contributions + weight * np.where(rest > 0, rest, 1), expected, novel, contexts

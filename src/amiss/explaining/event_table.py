@@ -23,6 +23,7 @@ from amiss.explaining.reasons import (
     leading_columns,
     level_names,
     parting_phrase,
+    severities,
     unknown_group_phrase,
 )
 from amiss.runtime.forks import require_working_polars
@@ -76,11 +77,16 @@ def event_table(events: list[Event], scan: Scan, scorers: Mapping[str, Scorer | 
     table = table.with_columns(scan.recording.as_times(table[name]) for name in ("start", "end"))
     if scan.schema.by is not None:
         table = table.with_columns(group=pl.Series([event.group for event in events], dtype=pl.String))
+    rows, scores, p_values = (table[name].to_numpy() for name in ("peak_row", "peak_score", "p_value"))
+    clear = scan.are_clear(
+        rows, scores, p_values, [scorers.get(event.group) for event in events], np.arange(len(events))
+    )
     kinds, columns, sentences = _accounts(events, scan.schema, scorers, scan.known_normal)
     table = table.with_columns(
         kind=pl.Series(kinds, dtype=pl.String),
         columns=pl.Series(columns, dtype=pl.List(pl.String)),
         reason=pl.Series(sentences, dtype=pl.String),
+        severity=severities(np.ones(len(events), bool), clear),
     )
     if any(scorer is not None and scorer.warning is not None for scorer in scorers.values()):
         warned = pl.Series([event.warning_time for event in events], dtype=pl.Int64)

@@ -65,7 +65,7 @@ class Event:
         repeated, columns = found.observed == before, np.arange(before.shape[1])
         self.totals += [found.shares.sum(axis=0), np.isnan(found.observed).sum(axis=0), repeated.sum(axis=0)]
         at = found.contributions.argmax(axis=0)
-        candidates = np.array([*(part[at, columns] for part in found), rows[at]])
+        candidates = np.array([*(part[at, columns] for part in found[:ROW]), rows[at]])
         stronger = ~(candidates[CONTRIBUTION] <= self.strongest[CONTRIBUTION])
         self.strongest[:LAST_REPEATED, stronger] = candidates[:, stronger]
         last = found.observed[len(rows) - 1 - repeated[::-1].argmax(axis=0), columns]

@@ -6,15 +6,18 @@ import polars as pl
 from amiss.columns.schema import Column
 from amiss.explaining.attribution import Attribution, attributable_pieces, attribute
 from amiss.numerics.kernels.encoding import INFINITE, MISSING, MOVED, NEGATIVE, NOVELTIES, UNSEEN
+from amiss.reading.names import words
 from amiss.scoring.scanner import Scan
 from amiss.scoring.scorer import Scorer
 
 _MOST_COLUMNS = 3
 _WORTH_NAMING = 0.3  # of the leading column's share
+SEVERITIES = (None, "possible", "clear")
 NOTHING_STANDS_OUT = "no single column stands out"
 
 _LONGEST_LEVEL = 60
 _EXACT_DIGITS = 6
+_YEAR_WORDS = {"year", "yr"}
 _AGAINST_A_REFERENCE = {
     MISSING: ", and never was",
     UNSEEN: ", never seen before",
@@ -51,30 +54,86 @@ def leading_columns(shares: np.ndarray) -> np.ndarray:
 
 
 def sentences(scan: Scan, rows: np.ndarray, found: Attribution) -> np.ndarray:
-    owners, leading = scan.stretch_of[rows], leading_columns(found.telling(scan.schema.features).shares)
+    owners, leading = scan.stretch_of[rows], leading_columns(found.telling(scan.schema).shares)
     places = np.full(leading.shape, "", object)
     for j in np.unique(leading[leading >= 0]).tolist():
         at, ranks = np.nonzero(leading == j)
-        places[at, ranks] = _phrases(scan, j, rows[at], Attribution(*(part[at, j] for part in found)))
+        places[at, ranks] = _phrases(scan, j, rows[at], Attribution(*(part[at] for part in found)))
     joined = np.where(leading[:, 0] < 0, NOTHING_STANDS_OUT, places[:, 0])
     for place in range(1, _MOST_COLUMNS):
         named = leading[:, place] >= 0
         joined[named] += "; " + places[named, place]
     for number in np.unique(owners):
-        if (stretch := scan.stretches[number]).unknown:
+        if (stretch := scan.stretches[number]).is_flagged_as_new:
             joined[owners == number] = unknown_group_phrase(scan.schema.by, stretch.group)
     return joined
 
 
 def _phrases(scan: Scan, j: int, rows: np.ndarray, found: Attribution) -> np.ndarray:
-    column, owners = scan.schema.features[j], scan.stretch_of[rows]
-    as_written = None if column.levels is None else written_texts(scan.recording.written(column.name, rows))
-    phrases = cell_phrases(column, found.observed, found.expected, found.novel, as_written, scan.known_normal)
+    phrases, owners = phrases_in_context(scan, j, rows, found), scan.stretch_of[rows]
     for number in np.unique(owners) if scan.schema.series else ():
         scorer = scan.stretches[number].scorer
         if scorer is not None and (phrase := parting_phrase(scorer, scan.schema.features, j)):
-            phrases[(owners == number) & (found.novel == 0)] = phrase
+            phrases[(owners == number) & (found.novel[:, j] == 0)] = phrase
     return phrases
+
+
+def phrases_in_context(scan: Scan, j: int, rows: np.ndarray, found: Attribution) -> np.ndarray:
+    """One column's phrases, with what led to the expected value: "price 13.57, usually 0.42 for code 85175"."""
+    features, (_, observed, expected, novel, contexts) = scan.schema.features, (part[:, j] for part in found)
+    column = features[j]
+    as_written = None if column.levels is None else written_texts(scan.recording.written(column.name, rows))
+    phrases = cell_phrases(column, observed, expected, novel, as_written, scan.known_normal)
+    contexts = np.where((novel == 0) | (contexts == j), contexts, -1)
+    for k in np.unique(contexts[(contexts >= 0) & (observed != expected)]).tolist():
+        at = np.flatnonzero((contexts == k) & (observed != expected))
+        seen, usual = _seen_and_usual(
+            column, observed[at], expected[at], 3, None if as_written is None else as_written[at]
+        )
+        if k == j:
+            phrases[at] = seen + ", probably a misspelling of " + usual
+            continue
+        name = features[k].name if k < len(features) else scan.schema.by or ""
+        if is_number := k < len(features) and features[k].levels is None:
+            given = _column_texts(features[k], found.observed[at, k], _EXACT_DIGITS, np.zeros(len(at)))
+        else:
+            given = written_texts(scan.recording.written(name, rows[at]))
+        link = np.where(is_number & (as_written is None) & (usual != ""), ", expected about ", ", usually ").astype(
+            object
+        )
+        phrases[at] = seen + link + _or_missing(usual) + f" for {name} " + _or_missing(given)
+    return phrases
+
+
+def _seen_and_usual(
+    column: Column,
+    observed: np.ndarray,
+    expected: np.ndarray,
+    digits: int | np.ndarray,
+    as_written: np.ndarray | None,
+    verbs: np.ndarray | str = "",
+) -> tuple[np.ndarray, np.ndarray]:
+    """The start of a phrase, and the expected value as text."""
+    if as_written is not None:
+        seen, usual = as_written, level_names(column, expected)
+    else:
+        with np.errstate(all="ignore"):
+            gap = np.abs(observed - expected)
+        seen, usual = _column_texts(column, observed, _EXACT_DIGITS, gap), _column_texts(column, expected, digits, gap)
+    return f"{column.name} " + verbs + _or_missing(seen), np.where(usual == seen, "", usual)
+
+
+def _column_texts(column: Column, values: np.ndarray, digits: int | np.ndarray, gap: np.ndarray) -> np.ndarray:
+    """A year is written whole, and without a comma."""
+    texts = number_texts(values, digits, gap)
+    if _YEAR_WORDS.intersection(words(column.name)):
+        years = (values > 1000) & (values < 3000)
+        texts[years] = np.rint(values[years]).astype(int).astype(str)
+    return texts
+
+
+def _or_missing(texts: np.ndarray) -> np.ndarray:
+    return np.where(texts == "", "missing", texts)
 
 
 def cell_phrases(
@@ -87,19 +146,16 @@ def cell_phrases(
     verbs: np.ndarray | str = "",
 ) -> np.ndarray:
     """`as_written` is a category's own text, which the level numbers in `observed` lose for a new level."""
-    if as_written is not None:
-        seen, usual, link = as_written, level_names(column, expected), ", expected "
-    else:
-        with np.errstate(all="ignore"):
-            gap = np.abs(observed - expected)
-        seen = number_texts(observed, _EXACT_DIGITS, gap)
-        usual, link = number_texts(expected, np.where(novel == MOVED, _EXACT_DIGITS, 3), gap), ", expected about "
+    seen, usual = _seen_and_usual(
+        column, observed, expected, np.where(novel == MOVED, _EXACT_DIGITS, 3), as_written, verbs
+    )
+    link = ", expected about " if as_written is None else ", expected "
     remarks = _AGAINST_A_REFERENCE if known_normal else _WITHIN_THE_FILE
     endings = np.array([remarks.get(novelty, link) for novelty in NOVELTIES], object)[novel]
     compares = (novel == 0) | (novel == MOVED)
     endings[compares] += usual[compares]
-    endings[compares & ((usual == "") | (usual == seen))] = ""
-    return f"{column.name} " + verbs + np.where(seen == "", "missing", seen) + endings
+    endings[compares & (usual == "")] = ""
+    return seen + endings
 
 
 def written_texts(cells: pl.Series) -> np.ndarray:
@@ -108,6 +164,10 @@ def written_texts(cells: pl.Series) -> np.ndarray:
 
 def as_series(texts: np.ndarray) -> pl.Series:
     return pl.Series([text or None for text in texts.tolist()], dtype=pl.String)
+
+
+def severities(flags: np.ndarray, clear: np.ndarray) -> pl.Series:
+    return pl.Series("severity", SEVERITIES, pl.String).gather(flags.astype(np.uint32) + clear)
 
 
 def parting_phrase(scorer: Scorer, columns: list[Column], j: int) -> str | None:

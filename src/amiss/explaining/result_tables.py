@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from amiss.explaining.attribution import attributable_pieces, attribute
-from amiss.explaining.reasons import as_series, cell_phrases, level_names, reasons, written_texts
+from amiss.explaining.reasons import as_series, level_names, phrases_in_context, reasons, severities
 from amiss.explaining.worst import pools
 from amiss.runtime.forks import require_working_polars
 from amiss.runtime.threads import pieces
@@ -31,8 +31,11 @@ def row_table(scan: Scan, at: slice = slice(None)) -> pl.DataFrame:
     if "warning" in scan.extras:
         columns["warning"] = scan.warnings
     if recording.groups is not None:
-        columns[_free_name(scan.schema.by or "", [*columns, "reason"])] = recording.groups
-    return pl.DataFrame({name: cells if name == "row" else cells[at] for name, cells in columns.items()})
+        columns[_free_name(scan.schema.by or "", [*columns, "severity", "reason"])] = recording.groups
+    table = pl.DataFrame({name: cells if name == "row" else cells[at] for name, cells in columns.items()})
+    if len(unscored := np.flatnonzero(scan.unscored[at])):
+        table = table.with_columns(table[name].clone().scatter(unscored, None) for name in ("score", "p_value"))
+    return table.hstack([severities(scan.flags[at], scan.clear[at])])
 
 
 def row_table_with_reasons(scan: Scan, at: slice = slice(None)) -> pl.DataFrame:
@@ -73,19 +76,18 @@ def explanation_table(scan: Scan, distinct: np.ndarray) -> pl.DataFrame:
     for j, column in enumerate(columns):
         cells = (found.observed[:, j], found.expected[:, j])
         observed, expected = (pl.Series(values, nan_to_null=True) for values in cells)
-        as_written = None
         if column.levels is None and cell_type == pl.String:
             expected = expected.round_sig_figs(12)  # text would show the rounding noise
         if column.levels is not None:
             observed = scan.recording.written(column.name, distinct)
-            expected, as_written = as_series(level_names(column, cells[1])), written_texts(observed)
+            expected = as_series(level_names(column, cells[1]))
         frame = {
             "row": distinct + scan.first_row,
             "column": pl.Series([column.name] * len(distinct), dtype=pl.String),
             "observed": observed.cast(cell_type),
             "expected": expected.cast(cell_type),
             "share": shares[:, j],
-            "reason": as_series(cell_phrases(column, *cells, found.novel[:, j], as_written, scan.known_normal)),
+            "reason": as_series(phrases_in_context(scan, j, distinct, found)),
         }
         frames.append(pl.DataFrame(frame))
     return pl.concat(frames)

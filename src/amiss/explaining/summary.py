@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from amiss.calibration.verdict import beyond_chance, lasts_beyond_chance
+from amiss.calibration.verdict import lasts_beyond_chance, more_than_chance
 from amiss.columns.description import describe_reading, merged_reading, plain_time
 from amiss.columns.schema import Column, Schema
 from amiss.explaining.event_table import worst_events
@@ -16,6 +16,7 @@ from amiss.scoring.scorer import Scorer
 
 NOTHING_UNUSUAL = "nothing unusual"
 UNUSUAL = "unusual"
+_GROUPS_NAMED = 5
 _HOUR = 3_600_000_000
 _DAY = 24 * _HOUR
 
@@ -24,26 +25,26 @@ class Totals:
     """The counts behind the verdict, added up batch by batch."""
 
     def __init__(self) -> None:
-        self.flagged = self.judged = self.unjudged = self.longest = 0
-        self.smallest_p, self.rate = 1.0, 0.0
+        self.flagged = self.clear = self.judged = self.unjudged = self.longest = 0
+        self.rate = 0.0
         self.scorers: dict[int, Scorer] = {}
 
     def add(self, scan: Scan) -> None:
         self.flagged += int(scan.flags.sum())
         self.judged += int((~scan.unjudged).sum())
         self.unjudged += int(scan.unjudged.sum())
-        self.smallest_p, self.rate = min(self.smallest_p, float(scan.p_values.min())), scan.rate
+        self.clear, self.rate = self.clear + int(scan.clear.sum()), scan.rate
         for stretch in scan.stretches if scan.schema.series else ():
             passed = np.flatnonzero(np.r_[True, ~scan.flags[stretch.judged_rows], True])
             self.longest = max(self.longest, int(np.diff(passed).max()) - 1)
-        self.scorers |= {id(s.scorer): s.scorer for s in scan.stretches if s.scorer is not None}
+        self.scorers |= {id(s.scorer.profile): s.scorer for s in scan.stretches if s.scorer is not None}
 
     @property
     def verdict(self) -> str:
         # A series' flags come in runs, and a run is one piece of evidence.
         run = max((scorer.profile.autocorrelation_times[-1] for scorer in self.scorers.values()), default=1.0)
         calibration_rows = sum(scorer.calibration.count for scorer in self.scorers.values())
-        unusual = beyond_chance(self.flagged, max(self.judged, 1), self.smallest_p, self.rate, calibration_rows, run)
+        unusual = self.clear or more_than_chance(self.flagged, max(self.judged, 1), self.rate, calibration_rows, run)
         return UNUSUAL if unusual or lasts_beyond_chance(self.longest, self.judged, self.rate, run) else NOTHING_UNUSUAL
 
 
@@ -54,12 +55,14 @@ class Summariser:
         self.schema, self.known_normal, self.top, self.per_cluster = schema, known_normal, top, per_cluster
         self.totals = Totals()
         self._reading: dict[str, Any] = {}
+        self._new_groups: dict[str, None] = {}
         self._findings: list[dict[str, Any]] = []
 
     def add(self, scan: Scan) -> None:
         self.totals.add(scan)
         reading = describe_reading(scan.recording, self.schema)
         reading["problems"] += _group_problems(scan) + time_problems(scan)
+        self._new_groups |= {s.group: None for s in scan.stretches if s.unknown and s.scorer is not None}
         self._reading = merged_reading(self._reading, reading)
         worst = findings(scan, self.top, self.per_cluster)
         if scan.first_row:
@@ -68,16 +71,19 @@ class Summariser:
 
     def summary(self, events: pl.DataFrame | None) -> dict[str, Any]:
         totals = self.totals
-        summary = self._reading | {
+        summary: dict[str, Any] = self._reading | {
             "method": describe_method(list(totals.scorers.values()), self.schema),
             "reference": self.known_normal,
             "false_alarm_rate": totals.rate,
             "verdict": totals.verdict,
             "flagged": totals.flagged,
+            "clear": totals.clear,
             "expected_by_chance": totals.rate * totals.judged,
             "not_judged": totals.unjudged,
             "findings": self._findings,
         }
+        if self._new_groups:
+            summary["problems"] = [_new_groups_problem(self.schema, list(self._new_groups)), *summary["problems"]]
         if events is not None:
             worst = worst_events(events, self.top).to_dicts()
             summary["event_count"] = len(events)
@@ -97,6 +103,12 @@ def _group_problems(scan: Scan) -> list[dict[str, Any]]:
     return list(problems.values())
 
 
+def _new_groups_problem(schema: Schema, groups: list[str]) -> dict[str, Any]:
+    more = f" and {len(groups) - _GROUPS_NAMED:,} more" if len(groups) > _GROUPS_NAMED else ""
+    names = f"{schema.by} {', '.join(map(repr, groups[:_GROUPS_NAMED]))}{more}"
+    return {"message": f"{names}: not in the model, so judged against all groups together", "line": None}
+
+
 def describe_method(scorers: list[Scorer], schema: Schema) -> dict[str, Any]:
     if not scorers:
         return {"name": None, "models": 0}
@@ -107,6 +119,7 @@ def describe_method(scorers: list[Scorer], schema: Schema) -> dict[str, Any]:
         "models": len(scorers),
         "training_rows": sum(scorer.training_rows for scorer in scorers),
         "fitted_rows": sum(scorer.fitted_rows for scorer in scorers),
+        "left_out": sum(scorer.left_out for scorer in scorers),
         "wild_values": {c.name: int(count) for c, count in zip(schema.features, wild, strict=True) if count},
         "learned": method.describe() if len(scorers) == 1 else {},
     }

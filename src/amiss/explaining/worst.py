@@ -8,7 +8,7 @@ import polars as pl
 from amiss.columns.description import plain_time
 from amiss.errors import AmissError
 from amiss.explaining.attribution import attributable_pieces
-from amiss.explaining.reasons import reasons
+from amiss.explaining.reasons import SEVERITIES, reasons
 from amiss.numerics.folds import row_keys
 from amiss.scoring.scanner import Scan
 
@@ -19,7 +19,7 @@ _RANKED_PER_FINDING = 100
 
 def pools(scan: Scan, per_cluster: bool) -> list[np.ndarray]:
     if not per_cluster:
-        return [np.arange(len(scan.scores))]
+        return [np.flatnonzero(~scan.unscored)]
     if "cluster" not in scan.extras:
         raise AmissError("This method has no clusters. Use one that has, such as kmeans.")
     clusters = scan.extras["cluster"]
@@ -36,7 +36,7 @@ def findings(scan: Scan, top: int, per_cluster: bool) -> list[dict[str, Any]]:
 
 def _distinct_top(scan: Scan, pool: np.ndarray, top: int) -> dict[int, int]:
     """The worst rows, each with the number of rows identical to it."""
-    if scan.schema.series or not top:
+    if scan.schema.series or not top or not len(pool):
         return dict.fromkeys(scan.ranked(top, pool).tolist(), 1)
     count = top
     while True:
@@ -72,7 +72,8 @@ def finding(scan: Scan, row: int) -> dict[str, Any]:
     ids = [column.name for column in scan.schema.with_role("id") if column.name in recording.table.names]
     found["ids"] = {name: recording.written(name, np.array([row])).cast(pl.String)[0] for name in ids}
     judgement = {"score": scan.scores[row], "p_value": scan.p_values[row], "is_anomaly": scan.flags[row]}
-    return found | {name: value.item() for name, value in judgement.items()}
+    found |= {name: value.item() for name, value in judgement.items()}
+    return found | {"severity": SEVERITIES[int(scan.flags[row]) + int(scan.clear[row])]}
 
 
 def merged_findings(findings: list[Summary], top: int, per_cluster: bool, series: bool) -> list[Summary]:

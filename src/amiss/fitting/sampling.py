@@ -67,7 +67,7 @@ def _with_columns_of(first: Table, table: Table) -> Table:
 def schema_of_sample(sample: Table, early: Schema, settings: Settings) -> Schema:
     """Times and counters show only in unbroken rows, so those roles come from `early`, the schema of the first rows."""
     settled = {column.name: column for column in early.columns if column.role in ("time", "id")}
-    columns = infer_schema(sample, replace(settings, time=False, by=early.by)).columns
+    columns = infer_schema(sample, replace(settings, time=False, by=early.by), sampled_series=early.series).columns
     for column, first_seen in zip(columns, early.columns, strict=True):
         column.reason = first_seen.reason if column.role == "group" else column.reason
     return replace(early, columns=[settled.get(column.name, column) for column in columns])

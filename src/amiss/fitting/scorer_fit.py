@@ -7,15 +7,16 @@ import numpy as np
 
 from amiss.calibration.novelty import NoveltyRules
 from amiss.calibration.p_values import Calibrated, Calibration
-from amiss.calibration.twin import twin_calibration
 from amiss.columns.encoder_fit import learn_encoder
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Schema
 from amiss.errors import TooFewRowsError
+from amiss.fitting.cleaning import rows_apart
 from amiss.fitting.series_fit import fit_series
 from amiss.methods.contract import Method
 from amiss.numerics.block import Block
 from amiss.numerics.folds import Split, sample_of, shuffled_folds, without_copies
+from amiss.numerics.score_tail import ScoreTail
 from amiss.options import Settings
 from amiss.runtime import progress
 from amiss.runtime.threads import in_parallel
@@ -36,22 +37,30 @@ def fit_scorer(
     settings: Settings,
     method: Method,
     known_normal: bool,
+    groups: np.ndarray | None = None,
 ) -> Scorer:
-    """Fit a copy of `method` on these rows, and calibrate it."""
+    """Fit a copy of `method` on these rows, and calibrate it. For a `Pool`, `groups` has each row's group's level."""
     fewest = FEWEST_SERIES_ROWS if schema.series else FEWEST_TABLE_ROWS
     if len(rows) < fewest:
         raise TooFewRowsError(f"{len(rows)} rows are too few to learn what is normal. Give at least {fewest}.")
     method, rng = method.unfitted(), np.random.default_rng(settings.seed)
     if settings.scale == "auto":
         settings = replace(settings, scale=method.scaling)
-    encoder, novelty_counts = learn_encoder(recording, rows, schema.features, settings, known_normal=known_normal)
+    encoder, novelty_counts, meant = learn_encoder(
+        recording, rows, schema.features, settings, known_normal=known_normal
+    )
     if schema.series:
         timeline, used = Timeline.of(recording, rows), rows
     else:
         most = method.most_rows and method.most_rows + ENOUGH_SCORES * known_normal
         timeline, used = Timeline(), sample_of(rows, most, rng)
-    block = encoder.training_block(recording, used)
-    block = replace(block, times=timeline.times, starts=timeline.starts)
+    block, cells = encoder.training_block(recording, used), recording.cells(used)
+    if groups is not None:
+        cells, meant = np.r_[cells, groups[None, used]], [*meant, np.full(groups.max() + 1, -1)]
+    block = replace(block, times=timeline.times, starts=timeline.starts, cells=cells, meant=meant)
+    if known_normal and not schema.series:
+        apart = rows_apart(block, rng, in_context=method.name in ("auto", "cells"))
+        block = block[~apart] if apart.any() else block
     calibrated = (fit_series if schema.series else fit_table)(method, block, known_normal, rng)
     method, calibration = calibrated.method, calibrated.calibration
     novelty_rules = NoveltyRules.of(novelty_counts, len(rows), calibration, known_normal=known_normal)
@@ -63,14 +72,17 @@ def fit_scorer(
     fitted = block[-SERIES_ROWS:] if schema.series else sample_of(block, SAMPLE_ROWS, rng)
     profile = TrainingProfile.of(sample, latest, schema.features, method, fitted, calibrated.held_out_error)
     parts = (encoder, method, calibration, novelty_rules, calibrated.warning, profile)
-    return Scorer(*parts, timeline.step, len(rows), len(used))
+    return Scorer(*parts, timeline.step, len(rows), len(used), len(used) - len(block))
 
 
 def fit_table(method: Method, block: Block, known_normal: bool, rng: np.random.Generator) -> Calibrated:
     """With a reference, normal scores come from rows that the method did not fit."""
     if not known_normal:
         method.fit(block, known_normal=False)
-        return Calibrated(method, twin_calibration(method.anomaly_score, block, rng))
+        if method.gives_surprise:
+            return Calibrated(method, Calibration.of_surprises(len(block)))
+        sample = sample_of(block, ENOUGH_SCORES, rng)
+        return Calibrated(method, Calibration.of_tail(ScoreTail.of(method.anomaly_score(sample), sample), len(sample)))
     distinct = without_copies(block.values)
     spare = len(distinct) - (method.most_rows or len(distinct))
     if not method.refits or spare >= ENOUGH_SCORES // 2:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from amiss.columns.description import describe_reading
-from amiss.columns.recording import Recording
+from amiss.columns.recording import UNKNOWN_LEVEL, Recording
 from amiss.columns.roles import infer_schema
-from amiss.columns.schema import Schema
+from amiss.columns.schema import MOST_LEVELS_REMEMBERED, Schema
 from amiss.errors import AmissError, TooFewRowsError, require_count, unknown
 from amiss.fitting.sampling import sample_table
 from amiss.fitting.scorer_fit import fit_scorer
@@ -26,11 +26,14 @@ from amiss.runtime import progress
 from amiss.runtime.devices import jax_device
 from amiss.runtime.threads import in_parallel
 from amiss.scoring.fitted import Fitted
+from amiss.scoring.pool import Pool
 from amiss.scoring.scanner import Stretch
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.timeline import Timeline
 from amiss.storage.outputs import input_files
 
+FEWEST_ROWS_ALONE = 100
+"""A smaller group of a table borrows from the whole."""
 _SETTINGS = [entry.name for entry in fields(Settings)]
 _KEYWORDS = ["method", "parameters", *_SETTINGS, *READING_KEYWORDS]
 
@@ -107,6 +110,20 @@ class Training:
     def fit(self, *, known_normal: bool) -> Fitted:
         return self.fitted(self.scorers(known_normal), known_normal)
 
+    @property
+    def has_pool(self) -> bool:
+        return self.schema.by is not None and not self.schema.series
+
+    def _pool(self, known_normal: bool) -> Pool:
+        groups, levels = self.recording.rows_by_group(), np.full(len(self.recording), UNKNOWN_LEVEL)
+        names = sorted(groups, key=lambda group: (-len(groups[group]), group))[:MOST_LEVELS_REMEMBERED]
+        for level, group in enumerate(names):
+            levels[groups[group]] = level
+        rows = np.arange(len(levels))
+        return Pool(
+            fit_scorer(self.recording, rows, self.schema, self.settings, self.method, known_normal, levels), names
+        )
+
     def scorers(self, known_normal: bool) -> dict[str, Scorer | None]:
         groups = self.recording.rows_by_group()
         # What is too slow to fit twice is worth a thread however few its rows.
@@ -141,6 +158,8 @@ class Training:
 
     def _scorer(self, rows: np.ndarray, known_normal: bool, advance: Callable[[int], None]) -> Scorer | None:
         try:
+            if self.has_pool and len(rows) < FEWEST_ROWS_ALONE:
+                return None
             return fit_scorer(self.recording, rows, self.schema, self.settings, self.method, known_normal)
         except TooFewRowsError as error:
             if len(rows) == len(self.recording) and self.schema.by is None:
@@ -151,10 +170,13 @@ class Training:
             advance(1)
 
     def fitted(self, scorers: dict[str, Scorer | None], known_normal: bool) -> Fitted:
-        if not any(scorers.values()):
+        pool = self._pool(known_normal) if self.has_pool else None
+        if pool is None and not any(scorers.values()):
             raise TooFewRowsError("Every group or block has too few rows to learn from. Use fewer, or give more.")
         for group, scorer in scorers.items():
             if scorer is not None:
                 scorer.training_rows = self.population.get(group, scorer.training_rows)
         rate = self.settings.rate(known_normal)
-        return Fitted(self.schema, self.settings, scorers, rate, known_normal, self.recording.table.name, self.inputs)
+        return Fitted(
+            self.schema, self.settings, scorers, rate, known_normal, self.recording.table.name, pool, self.inputs
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,15 +11,21 @@ from amiss.errors import AmissError
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.registry import new_method
 from amiss.numerics.block import Block
+from amiss.numerics.kernels.surprises import APART
+from amiss.numerics.score_tail import ScoreTail
+from amiss.numerics.tails import CLEAR_SURPRISE
 from amiss.runtime.saveable import learned, saved
+
+_FULL_SURPRISE, _FADING = float(np.log(1000)), 1.0
+_WORTH_TELLING = 3.0
 
 
 @dataclass(eq=False, repr=False)
 class Auto(Method):
     """One score from several checks. A lone check's score is kept as it is.
 
-    Each check's score is measured from its median in units of its normal spread, as u. The row's score is the sum
-    of log(1 + u)², which lets one overwhelming check decide.
+    Each check's score becomes a surprise, −ln p, by its own tail. The row's score is the logarithm of the sum of
+    their exponentials, so that one overwhelming check decides.
     """
 
     name = "auto"
@@ -28,8 +35,10 @@ class Auto(Method):
     seed: int = 0
 
     checks_: list[Method] = learned()
-    scales_: list[list[float]] = learned()
-    """The median and the spread of each check's scores, where there are several."""
+    tails_: list[ScoreTail | None] = learned()
+    """Where there are several checks. None for one whose own surprises are taken."""
+    full_surprise_: float = learned(_FULL_SURPRISE)
+    fading_: float = learned(_FADING)
     _whole: "Auto | None" = learned(None)
     """In a calibration fold, the fit on all rows."""
 
@@ -41,13 +50,18 @@ class Auto(Method):
     def warm_up(self) -> int:
         return max(check.warm_up for check in self.checks_)
 
+    @property
+    def gives_surprise(self) -> bool:
+        return len(self.checks_) > 1 or self.checks_[0].gives_surprise
+
     def learn(self, block: Block, known_normal: bool) -> None:
         checks = [check.for_refit(len(block)) for check in self._whole.checks_] if self._whole else self._new_checks()
         self.checks_ = [check.fit(block, known_normal=known_normal) for check in checks]
-        self.scales_ = []
-        if len(checks) > 1:
-            middle, high, highest = np.quantile([c.anomaly_score(block) for c in checks], [0.5, 0.9, 0.99], axis=1)
-            self.scales_ = np.c_[middle, np.maximum((highest - middle) / 2 + high - middle, 1e-9)].tolist()
+        self.tails_ = [_tail_of(check, block, known_normal) for check in checks] if len(checks) > 1 else []
+
+    def check(self) -> None:
+        if not self.checks_ or len(self.tails_) != len(self.checks_) * (len(self.checks_) > 1):
+            raise ValueError("the checks and their tails do not agree")
 
     def _new_checks(self) -> list[Method]:
         names = self.checks.split(",") if isinstance(self.checks, str) else self.checks or self.usual_checks
@@ -64,28 +78,45 @@ class Auto(Method):
     def score_block(self, block: Block, state: State) -> Scored:
         scored = [check.score_block(block, state.get(check.name, {})) for check in self.checks_]
         state = {check.name: own.state for check, own in zip(self.checks_, scored, strict=True) if own.state}
-        return Scored(scored[0].scores if len(scored) == 1 else self._terms(scored).sum(axis=0), state)
+        return Scored(scored[0].scores if len(scored) == 1 else reduce(np.logaddexp, self._surprises(scored)), state)
 
-    def _terms(self, scored: list[Scored]) -> np.ndarray:
-        """Checks × rows."""
-        excesses = [(own.scores - middle) / spread for own, (middle, spread) in zip(scored, self.scales_, strict=True)]
-        return np.log1p(np.maximum(excesses, 0)) ** 2
+    def _surprises(self, scored: list[Scored]) -> list[np.ndarray]:
+        """A check's own surprises fade below the usual limit, for they rank the ordinary rows badly."""
+        return [
+            tail.surprises(scores) if tail else scores - self.fading_ * np.maximum(self.full_surprise_ - scores, 0)
+            for (scores, *_), tail in zip(scored, self.tails_, strict=True)
+        ]
 
     def explain_block(self, block: Block) -> Explained:
-        """Each row's account is that of the check that weighed most."""
-        accounts = [check.explain_block(block) for check in self.checks_]
-        if len(accounts) == 1:
-            return accounts[0]
-        leading = self._terms([check.score_block(block, {}) for check in self.checks_]).argmax(axis=0)
-        contributions, expected = np.full((2, *block.values.shape), np.nan)
-        for number, account in enumerate(accounts):
-            own = leading == number
-            contributions[own] = account.contributions[own]
-            expected[own] = np.nan if account.expected is None else account.expected[own]
-        return Explained(contributions, expected)
+        """Each row's account is that of the check that weighed most, or of one that can point to a surprising cell."""
+        if len(self.checks_) == 1:
+            return self.checks_[0].explain_block(block)
+        scored = [check.score_block(block, {}) for check in self.checks_]
+        leading = np.argmax(self._surprises(scored), axis=0)
+        for number, check in enumerate(self.checks_):
+            leading[check.gives_surprise & (scored[number].scores > _WORTH_TELLING)] = number
+        features, columns = block.values.shape, (len(block), block.columns)
+        whole = Explained(np.zeros(features), np.full(features, np.nan), np.full(columns, np.nan), np.full(columns, -1))
+        for number in np.unique(leading):
+            check, own = self.checks_[number], leading == number
+            account = check.explain_block(block if check.for_series else block[own])
+            for into, part in zip(whole, account, strict=True):
+                if into is not None and part is not None:
+                    into[own] = part[own] if check.for_series else part
+        return whole
 
     def describe(self) -> dict[str, Any]:
         return {name: fact for check in self.checks_ for name, fact in check.describe().items() if name != "centres"}
+
+
+def _tail_of(check: Method, block: Block, known_normal: bool) -> ScoreTail | None:
+    if check.gives_surprise and not known_normal:
+        return None
+    scores = check.anomaly_score(block)
+    own = ScoreTail.of(scores, block, known_normal=known_normal)
+    if check.gives_surprise:
+        own.tail[APART] = min(own.tail[APART], max(CLEAR_SURPRISE, scores.max()) - own.median)
+    return own
 
 
 @saved("table-auto")
@@ -93,7 +124,7 @@ class TableAuto(Auto):
     """The default for a table. `Auto` says how its checks are combined.
 
     Args:
-        checks: The names of the methods to combine. By default "distance".
+        checks: The names of the methods to combine. By default "distance" and "cells".
         seed: Covers every random choice.
 
     >>> from amiss import TableAuto, fit, samples
@@ -102,9 +133,9 @@ class TableAuto(Auto):
     True
     """
 
-    usual_checks = ("distance",)
+    usual_checks = ("distance", "cells")
     scaling = "robust"
-    most_rows = 20_000
+    most_rows = 100_000
 
 
 @saved("series-auto")

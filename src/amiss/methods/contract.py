@@ -35,6 +35,10 @@ class Explained(NamedTuple):
     """Rows × features, never negative: each feature's part in the score."""
     expected: np.ndarray | None = None
     """Rows × features: what would have been normal, where the method knows; else NaN or None."""
+    cells: np.ndarray | None = None
+    """Rows × columns: the expected cells, from a method that judges `Block.cells`. They stand in for `expected`."""
+    contexts: np.ndarray | None = None
+    """Rows × columns: the row of `Block.cells` that led to each of `cells`, or −1; its own for a misspelling."""
 
     @classmethod
     def by_distance(cls, block: Block, expected: np.ndarray) -> "Explained":
@@ -86,6 +90,11 @@ class Method(ABC):
     def alignment(self) -> int:
         """A cold start repeats a run's scores only at a multiple of this many rows into it, as with a stride."""
         return 1
+
+    @property
+    def gives_surprise(self) -> bool:
+        """Whether a score is −ln p by the method's own account, so that no reference is needed to flag by it."""
+        return False
 
     def partners(self, feature: int) -> list[int]:
         """For a method that judges relationships: the features that this one moves with, closest first."""

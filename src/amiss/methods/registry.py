@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 TABLE_METHODS = {
     "auto": "auto.TableAuto",
     "distance": "table.distance.distance.Distance",
+    "cells": "table.cells.cells.Cells",
     "kmeans": "table.kmeans.KMeans",
     "pca": "table.pca.PCA",
     "cblof": "table.cblof.CBLOF",

@@ -1,5 +1,6 @@
 """The matrix of features that methods work on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, Self
@@ -33,6 +34,10 @@ class Block:
     """Microseconds since 1970 on the clock as written, where a series has times."""
     starts: np.ndarray | None = None
     """For a series: the rows at which it starts afresh, forgetting all before. None for a table."""
+    cells: np.ndarray | None = None
+    """Columns × rows: the numbers and level numbers that the features came from. A last row may be only context."""
+    meant: Sequence[np.ndarray | None] = ()
+    """When fitting, for each row of `cells` that is a category: the level that each level misspells, or −1."""
 
     @classmethod
     def of(cls, data: Any) -> "Block":
@@ -65,7 +70,18 @@ class Block:
             missing=pick(self.missing),
             times=pick(self.times),
             starts=pick(self.starts),
+            cells=None if self.cells is None else np.ascontiguousarray(self.cells[:, rows]),
         )
+
+    @property
+    def columns(self) -> int:
+        return self.values.shape[1] if self.cells is None else int(self.sources[-1]) + 1
+
+    def as_cells(self) -> tuple[np.ndarray, Sequence[np.ndarray | None]]:
+        """`cells` and `meant`. Where there are none, each feature is a column of numbers."""
+        if self.cells is None:
+            return np.ascontiguousarray(self.values.T, np.float64), [None] * self.columns
+        return self.cells, self.meant
 
     def starts_given(self, state: dict[str, Any]) -> np.ndarray:
         """`starts`, with the first row among them when there is no state to go on from. Never write to it."""

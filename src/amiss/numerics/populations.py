@@ -4,10 +4,10 @@ import numpy as np
 
 from amiss.numerics import columnwise
 from amiss.numerics.clustering import k_means
-from amiss.numerics.folds import sample_of, sample_rows
+from amiss.numerics.folds import sample_rows
 from amiss.numerics.kernels.nearest import nearest
 
-LEAST_SHARE = 0.08
+_LEAST_SHARE = 0.08
 _FEWEST_ROWS = 15
 _ROWS_TRIED = 2000
 # Two groups are apart when their middles are this many times the wider one's 10–90% span from each other.
@@ -23,8 +23,9 @@ def populations(rows: np.ndarray, numbers: np.ndarray, rng: np.random.Generator)
         return [np.arange(len(rows))]
     rows = rows[:, numbers]
     sample = rows[rng.permutation(sample_rows(len(rows), _ROWS_TRIED, rng))]
-    least = max(_FEWEST_ROWS, LEAST_SHARE * len(sample))
-    return _members(rows, np.array(_middles(sample, least, rng)))
+    least = max(_FEWEST_ROWS, _LEAST_SHARE * len(sample))
+    own = nearest(rows, np.array(_middles(sample, least, rng))).centre
+    return [np.flatnonzero(own == group) for group in np.unique(own)]
 
 
 def _middles(rows: np.ndarray, least: float, rng: np.random.Generator) -> list[np.ndarray]:
@@ -54,16 +55,3 @@ def _apart(positions: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> bool:
         side[[len(side) // 10, len(side) // 2, -1 - len(side) // 10]] for side in sides
     )
     return bool(middle - other_middle > _SEPARATION * max(high - low, other_high - other_low))
-
-
-def large_clusters(rows: np.ndarray, k: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """The row numbers of at most `k` clusters, apart or not, each too large to be anomalies."""
-    sample = sample_of(rows, _ROWS_TRIED, rng)
-    found = k_means(sample, min(k, len(sample)), rng, init="forgy", trials=8, max_iter=15, tol=1e-3)
-    large = found.sizes >= min(max(_FEWEST_ROWS, LEAST_SHARE * len(sample)), found.sizes.max())
-    return _members(rows, found.centres[large])
-
-
-def _members(rows: np.ndarray, centres: np.ndarray) -> list[np.ndarray]:
-    own = nearest(rows, centres).centre
-    return [np.flatnonzero(own == group) for group in np.unique(own)]

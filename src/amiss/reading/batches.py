@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from amiss.reading.formats.databases import is_uri
-from amiss.reading.formats.files import read_file, unpacked_size
+from amiss.reading.formats.files import read_file, row_count, unpacked_size
 from amiss.reading.joining import problems_naming_the_file
 from amiss.reading.paths import STANDARD_INPUT
 from amiss.reading.sources import listed, note_on_empty, read_source, sources_of
@@ -51,6 +51,11 @@ def size_on_disk(data: Any) -> int | None:
     """About how many bytes the files hold once unpacked. None unless all can be read in batches, and more than once."""
     sizes = [unpacked_size(Path(source)) if _is_file(source) else None for source in sources_of(data)]
     return None if None in sizes else sum(filter(None, sizes))
+
+
+def rows_on_disk(data: Any) -> int:
+    """About how many rows a large input has, found without parsing it."""
+    return sum(row_count(Path(source)) for source in sources_of(data))
 
 
 def _is_file(source: Any) -> bool:

@@ -13,9 +13,9 @@ _KINDS = {"outage": "Outage", "stuck": "Stuck sensor", "new group": "Not in the 
 
 
 def headline(summary: Summary) -> str:
-    if summary["verdict"] == NOTHING_UNUSUAL:
-        return "Nothing unusual"
     count, noun = (summary["event_count"], "period") if summary["series"] else (summary["flagged"], "row")
+    if summary["verdict"] == NOTHING_UNUSUAL:
+        return f"Nothing clear; {counted(count, noun)} worth a look" if summary["flagged"] else "Nothing unusual"
     return counted(count, f"unusual {noun}")
 
 
@@ -31,8 +31,7 @@ def verdict_sentences(summary: Summary) -> str:
         )
     text = f"{flagged:,} of {rows:,} rows {'stands' if flagged == 1 else 'stand'} out from {against}."
     text += f" Chance alone would give {by_chance}"
-    far_out = any(finding["p_value"] * rows < 0.01 for finding in summary["findings"])
-    text += ", but none as far out as the worst." if far_out and flagged < _CLEARLY_MORE * chance else "."
+    text += ", but none as far out as the worst." if summary["clear"] and flagged < _CLEARLY_MORE * chance else "."
     for worst in summary.get("events", [])[:1]:
         text += f" The {'worst ' * (summary['event_count'] > 1)}period is {period(worst, summary)}"
         text += f", mainly in {short(worst['columns'][0], 60)}." if worst["columns"] else "."

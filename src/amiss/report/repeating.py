@@ -17,7 +17,7 @@ def model_commands(model: Fitted, job: str, source: str, asked: Mapping[str, Any
     """The command lines that repeat a use of this model."""
     reference = {"reference": model.source} if model.known_normal and "walk_forward" not in asked else {}
     saved = {"model": model._loaded_as} if model._loaded_as else {}
-    options = _model_options(model.settings, next(filter(None, model.scorers.values())).own_method)
+    options = _model_options(model.settings, model.every_scorer[0].own_method)
     return commands(job, source, {**reference, **asked, **saved}, options)
 
 

@@ -98,6 +98,8 @@ def method_lines(method: Summary, reference: bool) -> list[str]:
     line += f", fitted on {sample}{method['training_rows']:,} {'normal rows' if reference else 'rows, no reference'}"
     if wild := method["wild_values"]:
         line += f"; {counted(sum(wild.values()), 'wild value')} in {some_of(list(wild))} left out of the fit"
+    if left_out := method["left_out"]:
+        line += f"; {counted(left_out, 'row')} that clearly stood apart left out of the reference"
     return [line + "."]
 
 
@@ -144,15 +146,17 @@ def scan_text(summary: Summary) -> str:
 def _verdict(summary: Summary) -> list[str]:
     chance = summary["expected_by_chance"]
     by_chance = "less than 1" if chance < 1 else f"about {chance:,.0f}"
-    flagged = f"{counted(summary['flagged'], 'row')} flagged"
+    verdict, flagged = summary["verdict"].capitalize(), f"{counted(summary['flagged'], 'row')} flagged"
+    if summary["flagged"] and summary["verdict"] != "unusual":
+        verdict, flagged = "Nothing clear", f"{counted(summary['flagged'], 'row')} worth a look"
     if summary.get("event_count"):
         flagged += f", in {counted(summary['event_count'], 'event')}"
-    line = (
-        f"{summary['verdict'].capitalize()}: {flagged}; chance alone would give {by_chance} "
-        f"(false-alarm rate {percent(summary['false_alarm_rate'])})."
-    )
-    if summary["verdict"] == "unusual" and summary["flagged"] < 1.5 * chance:
-        line += " The worst, though, are far beyond chance."
+    rate = percent(summary["false_alarm_rate"])
+    line = f"{verdict}: {flagged}; chance alone would give {by_chance} (false-alarm rate {rate})."
+    if clear := summary["clear"]:
+        line += f" {counted(clear, 'row')} {'is' if clear == 1 else 'are'} clear."
+    elif summary["verdict"] == "unusual":
+        line += " No single row is clear."
     unjudged = summary["not_judged"]
     return [line + (f" {unjudged:,} rows had too little history to judge." if unjudged > 1 else "")]
 
@@ -169,7 +173,7 @@ def _findings(summary: Summary) -> list[str]:
             *(short(finding["ids"][name], 20) for name in ids),
             f"{finding['score']:.5g}",
             f"{finding['p_value']:.1g}",
-            "yes" if finding["is_anomaly"] else "no",
+            finding["severity"] or "no",
             finding["reason"] + (f" ({finding['copies']:,} identical rows)" if finding["copies"] > 1 else ""),
         ]
         for finding in findings
@@ -183,7 +187,7 @@ def _account(event: Summary) -> str:
 
 
 def _events(summary: Summary) -> list[str]:
-    extra = [key for key in ("group", "kind") if key in summary["events"][0]]
+    extra = [key for key in ("group", "severity", "kind") if key in summary["events"][0]]
     rows = (
         [when(event["start"]), when(event["end"]), *(short(event[key]) for key in extra), _account(event)]
         for event in summary["events"]

@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from amiss.calibration.p_values import SMALLEST_P
+from amiss.calibration.verdict import is_clear
 from amiss.columns.recording import Recording, as_slice
 from amiss.columns.schema import Schema
 from amiss.methods.contract import State
 from amiss.runtime import progress
 from amiss.runtime.threads import in_parallel, pieces
+from amiss.scoring.pool import Pool
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.timeline import SeriesState, Timeline, rows_kept
 
@@ -23,13 +25,18 @@ class Stretch:
 
     group: str
     scorer: Scorer | None
-    """None where there were too few rows to learn from, or the group is `unknown`."""
+    """None where there were too few rows to learn from, or the group is `unknown`, and there is no pool."""
     rows: np.ndarray
     timeline: Timeline
     lead_in: int = 0
     """The first rows are only history; another stretch judges them."""
     unknown: bool = False
     """The model has never seen this group."""
+    pooled: bool = False
+
+    @property
+    def is_flagged_as_new(self) -> bool:
+        return self.unknown and self.scorer is None
 
     @property
     def judged_rows(self) -> np.ndarray:
@@ -59,6 +66,8 @@ class Scan:
     known_normal: bool
     first_row: int
     """How many rows came before, where this is one batch of many."""
+    total_rows: int | None
+    """How many the whole input has. None for a stream, which has no end."""
     scores: np.ndarray
     p_values: np.ndarray
     unjudged: np.ndarray
@@ -69,6 +78,35 @@ class Scan:
     @cached_property
     def flags(self) -> np.ndarray:
         return self.p_values <= self.rate
+
+    @cached_property
+    def clear(self) -> np.ndarray:
+        """The flags that chance does not explain."""
+        rows = np.flatnonzero(self.flags)
+        scorers, owners = [stretch.scorer for stretch in self.stretches], self.stretch_of[rows] if len(rows) else rows
+        clear = np.zeros(len(self.flags), bool)
+        clear[rows] = self.are_clear(rows + self.first_row, self.scores[rows], self.p_values[rows], scorers, owners)
+        return clear
+
+    def are_clear(
+        self,
+        rows: np.ndarray,
+        scores: np.ndarray,
+        p_values: np.ndarray,
+        scorers: list[Scorer | None],
+        owners: np.ndarray,
+    ) -> np.ndarray:
+        """For flagged rows of any batch, each judged by one of `scorers`. A stream counts as long as its reference."""
+        limits = np.array([scorer.calibration.far if scorer else np.inf for scorer in scorers])
+        trained = np.array([scorer.training_rows if scorer else 0 for scorer in scorers])
+        return is_clear(p_values, scores > limits[owners], self.total_rows or np.maximum(rows + 1, trained[owners]))
+
+    @cached_property
+    def unscored(self) -> np.ndarray:
+        """The rows that have no score at all."""
+        if not self.unjudged.any():
+            return self.unjudged
+        return self.unjudged & np.array([stretch.scorer is None for stretch in self.stretches])[self.stretch_of]
 
     @cached_property
     def warnings(self) -> np.ndarray:
@@ -103,15 +141,22 @@ class Scanner:
     scorers: dict[str, Scorer | None]
     rate: float
     known_normal: bool
+    pool: Pool | None = None
+    total_rows: int | None = 0
+    """As in `Scan`; 0 where the input is one batch."""
     series_states: dict[str, SeriesState] = field(default_factory=dict)
     """Where each group's series has got to."""
     rows: int = 0
+
+    def scorer_of(self, group: str) -> Scorer | None:
+        return self.scorers.get(group) or (self.pool.scorer_of(group) if self.pool else None)
 
     def scan(self, recording: Recording, stretches: list[Stretch] | None = None) -> Scan:
         """By default each group's rows are one stretch, judged by that group's scorer."""
         stretches, count = stretches or self._by_group(recording), len(recording)
         blank = np.zeros(count), np.ones(count), np.zeros(count, bool)
-        scan = Scan(recording, self.schema, stretches, self.rate, self.known_normal, self.rows, *blank)
+        total = None if self.total_rows is None else self.total_rows or count
+        scan = Scan(recording, self.schema, stretches, self.rate, self.known_normal, self.rows, total, *blank)
         with progress.task("Scoring", count) as advance:
             size = count * len(recording.columns) / max(len(stretches), 1)
             series_states = in_parallel(lambda stretch: _score(scan, stretch, advance), stretches, size)
@@ -128,13 +173,22 @@ class Scanner:
     def _by_group(self, recording: Recording) -> list[Stretch]:
         stretches = []
         for group, rows in recording.rows_by_group().items():
-            scorer = self.scorers.get(group)
+            scorer = self.scorer_of(group)
             timeline = (
                 Timeline.of(recording, rows, scorer, self.series_states.get(group))
                 if self.schema.series
                 else Timeline()
             )
-            stretches.append(Stretch(group, scorer, rows, timeline, unknown=group not in self.scorers))
+            stretches.append(
+                Stretch(
+                    group,
+                    scorer,
+                    rows,
+                    timeline,
+                    unknown=group not in self.scorers,
+                    pooled=scorer is not self.scorers.get(group),
+                )
+            )
         return stretches
 
 

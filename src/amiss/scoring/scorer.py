@@ -36,6 +36,8 @@ class Scorer:
     training_rows: int
     fitted_rows: int
     """Fewer than `training_rows` where a sample was enough."""
+    left_out: int = 0
+    """How many of those clearly stood apart in a reference."""
     score_scale: float = 1.0
     """How many times further above the lowest normal score a row may go; more than 1 only after adapting."""
     gap_steps: int = GAP_STEPS

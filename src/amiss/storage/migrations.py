@@ -60,6 +60,7 @@ _FORMAT_1_OMITTED: dict[str, Plain] = {
     "autoencoder": {"largest_input_": 1e12},
     "deseasonaliser": {"largest": 1e6},
     "distance": {"largest_": 1e12, "knee_": 3.0, "floor_": 0.05},
+    "encoder": {"offsets": None},
     "error-limits": {"power": -3.0, "least_excess": -2.0, "most_excess": 3.0},
     "forecast": {"memory_": 250},
     "forecaster": {
@@ -78,7 +79,8 @@ _FORMAT_1_OMITTED: dict[str, Plain] = {
         "negligible_error_": 5e-4,
         "foreseen_": None,
     },
-    "scorer": {"gap_steps": 10},
+    "scorer": {"gap_steps": 10, "left_out": 0},
+    "model": {"pool": None},
     "position": {"passed": None},
     "stream": {"offset": None},
     "time-spec": {"zone": None},
@@ -123,7 +125,14 @@ def _reshaped(tag: str, fields: Plain) -> Plain:
     if tag not in ("distance", "forecast"):
         return _part(tag, fields)
     shared = {name: fields[name] for name in ("seed", "n_features_in_")}
-    auto = {**shared, "checks": None, "checks_": [_part(tag, fields)], "scales_": []}
+    auto = {
+        **shared,
+        "checks": None,
+        "checks_": [_part(tag, fields)],
+        "tails_": [],
+        "full_surprise_": 0.0,
+        "fading_": 0.0,
+    }
     return _part("table-auto" if tag == "distance" else "series-auto", auto)
 
 

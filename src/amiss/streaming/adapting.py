@@ -52,7 +52,8 @@ class Adapter:
         numbers = base.encoder.numbers.copy()
         numbers[[CENTRE, MEDIAN]] += self.offsets
         novelty_rules = replace(base.novelty_rules, floors=np.where(self.accepted, -np.inf, base.novelty_rules.floors))
-        encoder = replace(base.encoder, numbers=numbers)
+        offsets = self.offsets if base.encoder.offsets is None else base.encoder.offsets + self.offsets
+        encoder = replace(base.encoder, numbers=numbers, offsets=offsets)
         profile = base.profile.moved(self.offsets)
         return replace(
             base,
@@ -137,7 +138,7 @@ def _moves(scorer: Scorer, rows: _Rows, learned: np.ndarray) -> list[np.ndarray]
     blame = encoder.by_column(explained.contributions[learned]).sum(axis=0)
     to_median = np.median(cells, axis=1) - encoder.numbers[MEDIAN]
     moves = [to_median, to_median * (blame >= 0.3 * blame.max())]
-    if explained.expected is not None:
-        moves.append(np.nan_to_num(np.median(cells - encoder.decode(explained.expected[learned]).T, axis=1)))
+    if (expected := encoder.expected_cells(explained.expected, explained.cells)) is not None:
+        moves.append(np.nan_to_num(np.median(cells - expected[learned].T, axis=1)))
     has_level = (np.diff(encoder.first_entry) == 0) & (encoder.kinds[encoder.first_feature[:-1]] != Kind.SWITCH)
     return [move * has_level for move in moves]

@@ -25,7 +25,7 @@ class Judgement(NamedTuple):
     """What `Stream.push` made of one row.
 
     Attributes:
-        score: How badly the row fits; higher is more unusual.
+        score: How badly the row fits; higher is more unusual. NaN, like `p_value`, if nothing could judge it.
         p_value: The share of normal rows that score as high.
         is_anomaly: Whether `p_value` is at or below the false-alarm rate.
         warming_up: Whether the series has too little history, or the row's group too few training rows, to be sure.
@@ -89,7 +89,9 @@ class Stream(Generic[M]):
         state = state or StreamState()
         self._base, self._adapt, self._accept_after = model, adapt, accept_after
         self._reader, self._adapters = RowReader(model.schema, state.offset), state.adapters
-        self._scanner = replace(model.scanner(false_alarm_rate), series_states=state.series_states, rows=state.rows)
+        self._scanner = replace(
+            model.scanner(false_alarm_rate), total_rows=None, series_states=state.series_states, rows=state.rows
+        )
         for group, adapter in self._adapters.items():
             if (base := model.scorers[group]) is not None:
                 self._scanner.scorers[group] = adapter.applied_to(base)
@@ -125,10 +127,10 @@ class Stream(Generic[M]):
         cells, times, group = self._reader.read(row)
         scanner = self._scanner
         scanner.rows += 1
-        scorer = scanner.scorers.get(group)
+        scorer = scanner.scorer_of(group)
         if scorer is None:
             known = group in scanner.scorers
-            return Judgement(0.0, 1.0, False, True) if known else Judgement(UNKNOWN_GROUP_SCORE, SMALLEST_P, True)
+            return Judgement(np.nan, np.nan, False, True) if known else Judgement(UNKNOWN_GROUP_SCORE, SMALLEST_P, True)
         if scanner.schema.series:
             before = scanner.series_states.get(group) or SeriesState()
             timeline = Timeline.after(before, times, np.zeros(1, bool), scorer.step, scorer.gap_steps)

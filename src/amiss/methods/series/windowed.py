@@ -81,7 +81,9 @@ class Windowed(Method):
         rows = window_rows(ends, ages, self.window)
         kinds, sources = np.tile(block.kinds, self.window), np.tile(block.sources, self.window)
         flat = values[rows].reshape(len(ends), -1)
-        return replace(block, values=flat, kinds=kinds, sources=sources, missing=None, times=None, starts=None)
+        return replace(
+            block, values=flat, kinds=kinds, sources=sources, missing=None, times=None, starts=None, cells=None
+        )
 
     def _pieces(self, block: Block, state: State) -> tuple[Iterator[Block], History]:
         """The block's windows a piece at a time."""

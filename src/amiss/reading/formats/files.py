@@ -88,6 +88,19 @@ def unpacked_size(path: Path) -> int | None:
         return None  # reading it will say what is wrong
 
 
+def row_count(path: Path) -> int:
+    """For a file that has an `unpacked_size`. Lines of text count as rows."""
+    try:
+        with path.open("rb") as file:
+            start, stream = _peeked(file)
+            if _format_of(start) is FORMATS["parquet"]:
+                return parquet_size(path)[0]
+            read = gzip.GzipFile(fileobj=stream).read if start.startswith(GZIP) else stream.read
+            return sum(part.count(b"\n") or part.count(b"\r") for part in iter(lambda: read(1 << 20), b""))
+    except UNREADABLE:
+        return 0  # reading it will say what is wrong
+
+
 def _format_of(start: bytes) -> FileFormat:
     return next(known for known in FORMATS.values() if known.starts.match(start[: len(SQLITE)]))
 

@@ -80,6 +80,8 @@ def has_strays_only(values: pl.Series, words: pl.Series) -> bool:
     count = len(values) - values.null_count()
     if len(words) >= count:
         return False
+    if len(words) and values.dtype.is_integer() and _are_marked_numbers(values, words):
+        return False
     if len(words) <= max(1, count / 50):
         return True
     if not values.dtype.is_float() and values.dtype.is_numeric():
@@ -87,6 +89,15 @@ def has_strays_only(values: pl.Series, words: pl.Series) -> bool:
         if are_codes or values.n_unique() <= min(10, count / 2):
             return False
     return words.n_unique() <= 3 or len(words) <= count / 4
+
+
+def _are_marked_numbers(values: pl.Series, words: pl.Series) -> bool:
+    """As a cancelled invoice is C536379 among 536378 and 536380: a capital or two beside a number like the others."""
+    numbers = words.str.strip_chars().str.extract_groups(r"^[A-Z]{1,2}-?(\d{5,18})$|^(\d{5,18})[A-Z]$").struct.unnest()
+    marked = numbers.select(pl.coalesce(pl.all()).str.len_chars()).to_series()
+    lengths = values.drop_nulls().head(1000).cast(pl.String).str.len_chars()
+    usual = lengths.median()
+    return (marked == usual).sum() > len(words) / 2 and (lengths == usual).sum() > 0.9 * len(lengths)
 
 
 def is_padded(sample: list[str]) -> bool:

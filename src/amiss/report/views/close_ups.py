@@ -42,7 +42,7 @@ def signals(scan: Scan, heights: np.ndarray, event: dict[str, Any]) -> Iterator[
     rows = own[max(0, start - margin) : stop + margin]
     length = max(len(rows), last - first) if first < 0 or last >= len(heights) else len(rows)
     explained = rows[peaks(heights[rows], run_size(length, 2 * _RUNS if length < _LONG_EVENT else _RUNS_OF_LONG_EVENT))]
-    _, observed, expected, _ = attribute(scan, explained)
+    _, observed, expected, *_ = attribute(scan, explained)
     expected[scan.unjudged[explained]] = np.nan
     scorer = scan.stretches[scan.stretch_of[own[min(start, len(own) - 1)]]].scorer
     names, size = [column.name for column in scan.schema.features], run_size(length, _RUNS)

@@ -43,7 +43,9 @@ class ScanView:
     def add(self, scan: Scan, summary: dict[str, Any], events: pl.DataFrame | None) -> None:
         """`summary` and `events` are those of the batches so far, this one included."""
         self.summary = summary
-        known = {id(scorer): scorer for scorer in (*self.scorers, *(s.scorer for s in scan.stretches)) if scorer}
+        known = {
+            id(scorer.profile): scorer for scorer in (*self.scorers, *(s.scorer for s in scan.stretches)) if scorer
+        }
         self.scorers = list(known.values())
         limits, heights = limits_and_heights(scan)
         if events is None:

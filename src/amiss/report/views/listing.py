@@ -40,7 +40,7 @@ def listed_rows(scan: Scan, keep: np.ndarray, to_beat: dict[str, Any] | None) ->
     for row, values in zip(ranked.tolist(), content, strict=True):
         firsts.setdefault(values.tobytes(), row)
     rows = np.array(sorted(list(firsts.values())[:most]), np.intp)
-    found = attribute(scan, rows).telling(columns)
+    found = attribute(scan, rows).telling(scan.schema)
     shares, shown = found.shares, _columns_shown(found.shares)
     cells = {j: _shown_cells(scan, rows, found, shares[:, j], j) for j in np.unique(shown).tolist()}
     return [

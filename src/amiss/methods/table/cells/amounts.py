@@ -1,0 +1,183 @@
+"""Predicts a number from the rest of its row, and how far off that prediction usually is.
+
+The prediction is a robust regression on a few other numbers, plus the median of what is left for the row's level of
+a few categories, plus boosted trees for whatever is curved.
+"""
+
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+
+from amiss.methods.table.cells.boosting import Booster, Trees, usual_size
+from amiss.methods.table.cells.forms import Described
+from amiss.methods.table.cells.levels import ENOUGH_ROWS, LEAST_SHARE_OF_ERROR, MOST_CATEGORIES, Levels
+from amiss.numerics.kernels import cell_evidence as fields
+from amiss.numerics.kernels.contexts import errors_by_level
+from amiss.numerics.tails import RECURRING
+from amiss.runtime.saveable import saved
+from amiss.runtime.threads import in_parallel
+
+_INPUTS = 6
+_ROWS_FOR_TREES = 200
+_BINS, _UNACCOUNTED = 16, 0.3
+# In the column's own spreads: no prediction is trusted beyond this.
+_LEAST_ERROR = 0.01
+# The error of a prediction grows by this share of how far it extrapolates.
+_EXTRAPOLATION = 0.3
+
+
+class _Prediction(NamedTuple):
+    inputs: np.ndarray
+    slopes: np.ndarray
+    terms: np.ndarray
+    categories: np.ndarray
+    effects: list[np.ndarray]
+    trees: tuple[Trees, Trees]
+    main_context: int
+
+
+@saved("amounts")
+class Amounts:
+    """Every column's prediction. Unused inputs and categories are −1."""
+
+    inputs: Annotated[np.ndarray, "judged × inputs", np.int64]
+    slopes: Annotated[np.ndarray, "judged × inputs", np.float32]
+    terms: Annotated[np.ndarray, "judged × 4"]
+    categories: Annotated[np.ndarray, "judged × categories", np.int64]
+    first_level: Annotated[np.ndarray, "judged × categories", np.int64]
+    effects: Annotated[np.ndarray, "levels × 6", np.float32]
+    asked: Annotated[np.ndarray, "judged × 2 × trees × 4", np.int32]
+    limits: Annotated[np.ndarray, "judged × 2 × trees × 4", np.float32]
+    leaves: Annotated[np.ndarray, "judged × 2 × trees × 16", np.float32]
+    """Each column has trees for its value, then trees for the logarithm of its error."""
+    tails: Annotated[np.ndarray, "judged × 2 × 6"]
+    """Of the residual over its error, and of the plain distance from the median."""
+    main_context: Annotated[np.ndarray, "judged", np.int64]
+
+    @classmethod
+    def learn(cls, rows: Described, judged: int) -> Self:
+        found = in_parallel(lambda j: _predict(rows, j), range(judged), 10 * rows.values.shape[1])
+        inputs, slopes, terms, categories, effects, trees, main = zip(*found, strict=True)
+        tables = [table for own in effects for table in own]
+        firsts = np.cumsum([0, *map(len, tables)])[:-1].reshape(judged, -1)
+        asked, limits, leaves = (np.array([[own[field] for own in pair] for pair in trees]) for field in range(3))
+        arrays = (np.array(inputs), np.array(slopes, np.float32), np.array(terms), np.array(categories), firsts)
+        levels = np.concatenate(tables, dtype=np.float32)
+        return cls(*arrays, levels, asked, limits, leaves, np.ones((judged, 2, 6)), np.array(main))
+
+    def is_sound(self, forms: np.ndarray) -> bool:
+        """The kernel trusts every index."""
+        used = self.categories >= 0
+        if max(self.inputs.max(), self.categories.max(), self.main_context.max()) >= len(forms):
+            return False
+        own, firsts = forms[self.categories[used]], self.first_level[used]
+        return bool(
+            not own[:, fields.IS_NUMBER].any()
+            and ((firsts >= 0) & (firsts + own[:, fields.LEVELS] + 2 <= len(self.effects))).all()
+            and self.asked.max() <= self.inputs.shape[1] + self.categories.shape[1]
+            and (self.asked.min(axis=3) >= np.minimum(self.asked[..., 0], 0)).all()
+        )
+
+
+def _predict(rows: Described, j: int) -> _Prediction:
+    inputs, slopes, categories = np.full(_INPUTS, -1), np.zeros(_INPUTS), np.full(MOST_CATEGORIES, -1)
+    terms, effects = np.array([0, _LEAST_ERROR, 0, _EXTRAPOLATION]), [np.zeros((0, 6))] * MOST_CATEGORIES
+    own = np.flatnonzero((rows.states[j] >= fields.BELOW_ZERO) & bool(rows.forms[j, fields.IS_NUMBER]))
+    if len(own) < 2 * RECURRING:
+        return _Prediction(inputs, slopes, terms, categories, effects, (Trees.none(), Trees.none()), -1)
+    others, target = rows.contexts[rows.contexts != j], rows.values[j, own].astype(np.float64)
+    numbers, kinds = (others[rows.forms[others, fields.IS_NUMBER] == is_number] for is_number in (1, 0))
+    chosen, related = _best_inputs(rows, numbers, own[:ENOUGH_ROWS], target[:ENOUGH_ROWS])
+    inputs[: len(chosen)] = chosen
+    given = rows.values[chosen][:, own]
+    linear = np.r_[np.nan_to_num(given[:related]), np.ones((1, len(own)))]
+
+    weights = _robust_slopes(linear, target)
+    levels = Levels(rows, own, kinds)
+    for _ in range(2):
+        left = levels.fitted_to(target - weights @ linear)
+        if not levels.columns or not related:
+            break
+        weights = _robust_slopes(linear, left + weights @ linear)
+    else:
+        left = levels.fitted_to(target - weights @ linear)
+    slopes[:related], terms[fields.INTERCEPT] = weights[:-1], weights[-1]
+    categories[: len(levels.columns)] = levels.columns
+
+    features = np.zeros((_INPUTS + 1 + MOST_CATEGORIES, len(own)), np.float32)
+    features[: len(chosen)] = np.where(np.isnan(given), -np.inf, given)
+    middles = levels.of_rows(fields.MIDDLE)
+    features[_INPUTS], features[_INPUTS + 1 :][: len(middles)] = weights @ linear + middles.sum(axis=0), middles
+    used = np.r_[: len(chosen), _INPUTS : _INPUTS + 1 + len(middles)]
+    booster = Booster(features, used) if len(used) > 1 and len(own) >= _ROWS_FOR_TREES else None
+    trees = booster.of_residuals(left, _LEAST_ERROR) if booster else Trees.none()
+    left = left - (booster.values(trees) if booster else 0)
+    predicted = target - left
+
+    # The error that is expected of a rare level or a blank input is allowed for when scoring, and must not count twice.
+    variances = levels.of_rows(fields.VARIANCE).sum(axis=0) + weights[:-1] ** 2 @ np.isnan(given[:related])
+    left /= np.sqrt(1 + variances / max(usual_size(left), _LEAST_ERROR) ** 2)
+    usual = max(usual_size(left), _LEAST_ERROR)
+    terms[[fields.LEAST_ERROR, fields.LOG_ERROR]] = max(LEAST_SHARE_OF_ERROR * usual, _LEAST_ERROR), np.log(usual)
+    sizes = levels.over_their_spread(np.abs(left) / usual)
+    levels.learn_typical(target)
+    effects[: len(levels.tables)] = levels.tables
+    main = _main_context(rows, own, np.r_[chosen, levels.columns].astype(int), predicted, usual)
+    error_trees = booster.of_log_sizes(sizes) if booster else Trees.none()
+    return _Prediction(inputs, slopes, terms, categories, effects, (trees, error_trees), main)
+
+
+def _main_context(rows: Described, own: np.ndarray, used: np.ndarray, predicted: np.ndarray, error: float) -> int:
+    """The column that alone accounts for nearly all of a prediction that matters, for a reason to name; or −1."""
+    own, predicted = own[:ENOUGH_ROWS], predicted[:ENOUGH_ROWS]
+    predicted = predicted.clip(*np.quantile(predicted, [0.01, 0.99]))
+    if not len(used) or predicted.std() < error / 2:
+        return -1
+    codes = rows.states[used][:, own]
+    for place in np.flatnonzero(rows.forms[used, fields.IS_NUMBER]):
+        values = np.nan_to_num(rows.values[used[place], own])
+        codes[place] = np.sort(values).searchsorted(values) * _BINS // len(own)
+    errors = errors_by_level(codes, int(codes.max()) + 1, predicted - predicted.mean())
+    return int(used[errors.argmin()]) if errors.min() < _UNACCOUNTED * predicted.var() else -1
+
+
+def _best_inputs(rows: Described, numbers: np.ndarray, own: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, int]:
+    """Some of `numbers`, and how many of those, the first, are linearly related to the target.
+
+    These come by forward selection. The others are the likeliest to matter in a curved way, or to the error's size.
+    """
+    if not len(numbers):
+        return numbers, 0
+    given = np.nan_to_num(rows.values[numbers][:, own]).clip(
+        *rows.forms[numbers][:, [[fields.LOW], [fields.HIGH]]].swapaxes(0, 1)
+    )
+    both = np.r_[np.arcsinh(given / 3), np.arcsinh(target[None] / 3)]
+    both -= both.mean(axis=1, keepdims=True)
+    products, chosen = both @ both.T, list[int]()
+    least = 1e-3 * products.diagonal()[:-1] + 1e-30
+    while len(chosen) < min(_INPUTS, len(numbers)):
+        gains = products[-1, :-1] ** 2 / (products.diagonal()[:-1] + least)
+        best = int(gains.argmax())
+        if gains[best] <= products[-1, -1] * (8 + 2 * np.log(len(numbers))) / len(own) or best in chosen:
+            break
+        chosen.append(best)
+        products = products - np.outer(products[best], products[best]) / (products[best, best] + least[best])
+    bent = np.abs(both) - np.abs(both).mean(axis=1, keepdims=True)
+    merits = [
+        (a[:-1] @ b[-1]) ** 2 / (np.square(a[:-1]).sum(axis=1) + least) for a in (both, bent) for b in (both, bent)
+    ]
+    rest = [k for k in np.argsort(-np.max(merits, axis=0), kind="stable") if k not in chosen]
+    return numbers[[*chosen, *rest][:_INPUTS]], len(chosen)
+
+
+def _robust_slopes(linear: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Reweighted least squares, starting from the rows that are ordinary in every term."""
+    linear, target = linear[:, :ENOUGH_ROWS].clip(-1e4, 1e4), target[:ENOUGH_ROWS].clip(-1e4, 1e4)
+    weights = 1 / (1 + (np.maximum(np.abs(linear).max(axis=0), np.abs(target)) / 3) ** 2) ** 2
+    for _ in range(4):
+        weighted = linear * weights
+        slopes = np.linalg.solve(weighted @ linear.T + 1e-6 * weights.sum() * np.eye(len(linear)), weighted @ target)
+        left = target - slopes @ linear
+        weights = 1 / (1 + (left / (3 * max(np.median(np.abs(left)), _LEAST_ERROR))) ** 2) ** 2
+        weights /= 1 + (np.abs(linear).max(axis=0) / 10) ** 2
+    return slopes

@@ -1,0 +1,150 @@
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+
+from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.table.cells.amounts import Amounts
+from amiss.methods.table.cells.column_tails import column_tails
+from amiss.methods.table.cells.forms import Described, category_form, number_form
+from amiss.methods.table.cells.states import States
+from amiss.numerics.block import Block
+from amiss.numerics.compiling import read_only
+from amiss.numerics.folds import sample_rows
+from amiss.numerics.kernels import cell_evidence as fields
+from amiss.runtime.saveable import learned, saved, saved_fields
+
+_MOST_CELLS = 1_000_000
+_MOST_RELATED_COLUMNS = 250
+_NO_DETAILS = np.zeros((0, 0, 0))
+_MENDS, _MENDS_TRIED = 3, 4
+_WORTH_MENDING = 4.5
+
+
+@saved("cells")
+class Cells(Method):
+    """Judges each cell by what the rest of its row leads one to expect.
+
+    A number is predicted by regression, its categories' medians and boosted trees. A level, or a blank, is counted
+    in the one column that predicts it best. Each cell's error becomes a surprise, −ln p, by its column's own tail,
+    and the row's score is about the largest, less the logarithm of the number of columns.
+
+    Args:
+        seed: Covers every random choice.
+
+    >>> from amiss import Cells, samples, scan
+    >>> scan(samples.faulty_orders(), method=Cells()).explain([211])["column"][0]
+    'amount'
+    """
+
+    name = "cells"
+    scaling = "robust"
+    most_rows = 100_000
+
+    seed: int = 0
+
+    forms_: Annotated[np.ndarray, "given × 13"] = learned()
+    amounts_: Amounts = learned()
+    states_: States = learned()
+
+    def learn(self, block: Block, known_normal: bool) -> None:
+        cells, meant = block.as_cells()
+        rng = np.random.default_rng(self.seed)
+        cells = cells.take(
+            rng.permutation(sample_rows(len(block), max(20_000, _MOST_CELLS // len(cells)), rng)), axis=1
+        )
+        levels = [None if own is None else len(own) for own in meant]
+        self.forms_ = np.array(
+            [
+                number_form(own) if count is None else category_form(count)
+                for own, count in zip(cells, levels, strict=True)
+            ]
+        )
+        values, states = np.empty(cells.shape, np.float32), np.empty(cells.shape, np.int32)
+        fields.describe_cells(read_only(cells), 0, self.forms_, values, states, cells.shape[1])
+        some = np.sort(np.nan_to_num(values[:, :5000]))
+        outer = max(1, some.shape[1] // 200) * (some.shape[1] > 2)
+        self.forms_[:, [fields.LOW, fields.HIGH]] = some[:, [outer, -1 - outer]]
+        judged = block.columns
+        rows = Described(
+            self.forms_, values, states, np.arange(len(cells) * (judged <= _MOST_RELATED_COLUMNS)), not known_normal
+        )
+        self.amounts_, self.states_ = Amounts.learn(rows, judged), States.learn(rows, meant[:judged])
+        details = self._judge(cells, detailed=True)[1]
+        for j in np.flatnonzero(self.forms_[:judged, fields.IS_NUMBER]):
+            residuals, distances = details[[fields.RESIDUAL, fields.DISTANCE], j][:, states[j] >= fields.BELOW_ZERO]
+            self.amounts_.tails[j] = column_tails(self.forms_[j], residuals, distances, known_normal)
+
+    def sizes(self) -> dict[str, int]:
+        return super().sizes() | {"given": len(self.forms_), "judged": len(self.states_.context_of)}
+
+    def check(self) -> None:
+        if not (self.states_.is_sound(self.forms_) and self.amounts_.is_sound(self.forms_)):
+            raise ValueError("the tables of the cells do not agree")
+
+    @property
+    def gives_surprise(self) -> bool:
+        return True
+
+    @cached_property
+    def _tables(self) -> tuple[tuple, ...]:
+        parts: list[Any] = [self.amounts_, self.states_]
+        return tuple(tuple(getattr(part, name) for name in saved_fields(part.__class__)) for part in parts)
+
+    def _judge(self, cells: np.ndarray, *, detailed: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        if len(cells) != len(self.forms_):
+            raise ValueError(f"{len(cells)} columns were given to a method of {len(self.forms_)}")
+        evidence = np.zeros((len(self.amounts_.terms), cells.shape[1]))
+        details = np.full((4, *evidence.shape), np.nan) if detailed else _NO_DETAILS
+        fields.judge_cells(read_only(cells), self.forms_, *self._tables, evidence, details)
+        return evidence, details
+
+    def score_block(self, block: Block, state: State) -> Scored:
+        evidence = self._judge(block.as_cells()[0])[0]
+        return Scored(np.logaddexp.reduce(evidence) - np.log(len(evidence)), state)
+
+    def explain_block(self, block: Block) -> Explained:
+        """A wrong cell makes its fellows look wrong too. So the one to blame is the one that, put right, mends most."""
+        cells = block.as_cells()[0].copy()
+        evidence, details = self._judge(cells, detailed=True)
+        mended = np.zeros((len(cells) + 1, len(block)), bool)  # the last row stands for no context
+        blamed = mended[: len(evidence)]
+        rows = np.arange(len(block))
+        for _ in range(_MENDS):
+            open_evidence = evidence[:, rows] * ~blamed[:, rows]
+            worth = open_evidence.max(axis=0) > _WORTH_MENDING
+            if not (rows := rows[worth]).size:
+                break
+            culprits = self._culprits(
+                cells.take(rows, axis=1), open_evidence[:, worth], details[fields.EXPECTED][:, rows]
+            )
+            cells[culprits, rows], blamed[culprits, rows] = details[fields.EXPECTED, culprits, rows], True
+            # The others are judged again beside the mended cell, and never outweigh it.
+            after, details_after = self._judge(cells.take(rows, axis=1), detailed=True)
+            evidence[:, rows] = np.where(
+                blamed[:, rows], evidence[:, rows], np.minimum(after, 0.99 * evidence[culprits, rows])
+            )
+            # A reason must not name a context as it was before it was mended.
+            details_after[fields.CONTEXT][np.take_along_axis(mended[:, rows], _named(details_after), axis=0)] = -1
+            details[:, :, rows] = np.where(blamed[:, rows], details[:, :, rows], details_after)
+        expected = details[fields.EXPECTED].T
+        if block.cells is None:
+            return Explained(evidence.T**2, expected)
+        parts = np.zeros(block.values.shape)
+        parts[:, np.unique(block.sources, return_index=True)[1]] = evidence.T**2
+        return Explained(parts, None, expected, _named(details).T)
+
+    def _culprits(self, cells: np.ndarray, evidence: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """For each row, among its most surprising columns. Of two that mend it equally, the more surprising."""
+        suspects, rows = np.argsort(-evidence, axis=0, kind="stable")[:_MENDS_TRIED], np.arange(cells.shape[1])
+        left = np.empty(suspects.shape)
+        for place, columns in enumerate(suspects):
+            mended = cells.copy()
+            mended[columns, rows] = expected[columns, rows]
+            left[place] = np.maximum(self._judge(mended)[0] - _WORTH_MENDING / 2, 0).sum(axis=0)
+        own = evidence[suspects, rows]
+        return suspects[np.where(own > _WORTH_MENDING, left - own / 10, np.inf).argmin(axis=0), rows]
+
+
+def _named(details: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(details[fields.CONTEXT], nan=-1).astype(np.intp)
