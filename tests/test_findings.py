@@ -96,6 +96,6 @@ def test_a_file_written_in_pieces_is_the_one_written_whole(suffix, monkeypatch, 
 def test_shares_that_differ_only_by_rounding_noise_keep_the_order_of_the_columns():
     noise = 1 + 1e-7 * np.random.default_rng(0).normal(size=(50, 5))
     parts = np.array([1e-13, 3, 2e-13, 3, 1]) * noise
-    shares = Attribution(parts, parts, parts, np.zeros(parts.shape, np.int8)).shares
+    shares = Attribution(parts, parts, parts, np.zeros(parts.shape, np.int8), parts).shares
     assert (np.argsort(-shares, kind="stable") == [1, 3, 4, 0, 2]).all()
     np.testing.assert_allclose(shares, parts / parts.sum(axis=1, keepdims=True), atol=1e-4)

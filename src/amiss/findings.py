@@ -36,7 +36,7 @@ class Findings(Generic[ModelType]):
 
     >>> from amiss import samples, scan
     >>> scan(samples.faulty_orders()).rows.columns
-    ['row', 'score', 'p_value', 'is_anomaly']
+    ['row', 'score', 'p_value', 'is_anomaly', 'severity']
     """
 
     def __init__(

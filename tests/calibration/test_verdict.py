@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from amiss.calibration.verdict import beyond_chance, lasts_beyond_chance
+from amiss.calibration.verdict import is_clear, lasts_beyond_chance, more_than_chance
 
 
 @pytest.mark.parametrize(("rows", "calibration_rows"), [(2000, 2000), (100_000, 500), (300, 20_000)])
 def test_the_count_that_is_too_many_is_the_negative_binomials(rows, calibration_rows):
-    first = next(count for count in range(1, rows) if beyond_chance(count, rows, 1.0, 0.01, calibration_rows, 1))
+    first = next(count for count in range(1, rows) if more_than_chance(count, rows, 0.01, calibration_rows, 1))
     assert first == stats.nbinom.isf(0.01, calibration_rows / 100, calibration_rows / (calibration_rows + rows)) + 1
 
 
-def test_one_row_is_enough_when_it_is_far_beyond_chance():
-    assert beyond_chance(1, 1000, 1e-9, 0.01, 1000, 1)
-    assert not beyond_chance(1, 1000, 1e-3, 0.01, 1000, 1)
-    assert not beyond_chance(1, 200, 5e-4, 0.001, 200, 30)
+def test_a_row_is_clear_by_the_size_of_its_file_or_by_being_far():
+    p_values, far = np.array([1e-9, 1e-6, 1e-3, 1e-3]), np.array([False, False, False, True])
+    assert is_clear(p_values, far, 1000).tolist() == [True, True, False, True]
+    assert is_clear(p_values, far, 100_000).tolist() == [True, False, False, True]
 
 
 @pytest.mark.parametrize("span", [1, 10, 40])

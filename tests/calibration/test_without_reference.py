@@ -45,9 +45,7 @@ def test_many_like_anomalies_do_not_hide_each_other():
     assert flagged(rows) == list(range(60))
 
 
-def test_many_mild_anomalies_do_not_hide_each_other():
+def test_many_mild_anomalies_head_the_ranking():
     rows = clean_table("gaussian", 3000, 10)
     rows[:150] *= 2.5
-    found = np.array(flagged(rows))
-    assert (found < 150).sum() > 100
-    assert (found < 150).mean() > 0.5
+    assert (amiss.scan(rows).top(150)["row"] < 150).mean() > 0.8

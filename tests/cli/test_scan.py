@@ -29,7 +29,7 @@ def test_fit_then_scan(cli, files):
     assert ran.status == 1
     assert "chance alone would give about 20" in ran.out
     assert len(ran.out.splitlines()) <= 30
-    assert rows.columns == ["row", "line", "score", "p_value", "is_anomaly", "reason"]
+    assert rows.columns == ["row", "line", "score", "p_value", "is_anomaly", "severity", "reason"]
     assert rows["reason"].is_not_null().equals(rows["is_anomaly"])
     for row, column in ORDER_FAULTS.items():
         assert column in rows["reason"][row]

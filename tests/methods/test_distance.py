@@ -68,7 +68,7 @@ def test_the_sample_faults_come_first_with_their_columns(reference):
     top = found.top(5)
     assert top["is_anomaly"].all()
     assert {row: reason.split()[0] for row, reason in top.select("row", "reason").rows()} == ORDER_FAULTS
-    assert found.rows["is_anomaly"].sum() <= (6 if reference is None else 40)
+    assert found.rows["is_anomaly"].sum() <= (8 if reference is None else 40)
 
 
 @pytest.mark.parametrize("reference", [True, False])

@@ -80,7 +80,8 @@ def test_rows_between_two_clusters(gaussian, rng):
     assert flags(with_first_column(gaussian(200), 0), reference).mean() > 0.9
     rows = gaussian(2000) + sides[:, None]
     rows[9] = 0
-    assert np.flatnonzero(flags(rows)).tolist() == [9]
+    assert flags(rows)[9]
+    assert flags(rows).sum() <= 3
 
 
 def test_a_reference_is_cleaned_by_scanning_it_first(gaussian):

@@ -149,7 +149,7 @@ def test_awkward_data_still_gives_figures_and_a_page(case, tmp_path):
     found = awkward_scans()[case]()
     assert "scores" in found.plots()
     words = words_of(page_of(found, tmp_path))
-    assert ("Nothing unusual" in words) == (found.verdict == "nothing unusual")
+    assert ("Nothing unusual" in words) == (not found.rows["is_anomaly"].any())
     assert not re.search(r"\b(None\b(?! (of|found))|nan\b)", words)
     assert "<script" not in found._repr_html_() + found.model._repr_html_()
 

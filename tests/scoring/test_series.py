@@ -1,5 +1,6 @@
 """Series in the model: time, groups, events and walking forward."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -83,7 +84,7 @@ def test_any_split_into_blocks_gives_the_same_events(options):
     table = changed(
         series(900, 1, np.r_[0:420, 900:1380]), "c", slice(380, 460), np.linspace(-9, 9, 80) * (-1) ** np.arange(80)
     )
-    whole, scanner, log = model.scan(table).events, model.scanner(), EventLog()
+    whole, scanner, log = model.scan(table).events, replace(model.scanner(), total_rows=900), EventLog()
     for block in np.split(np.arange(900), np.unique(np.random.default_rng(0).integers(1, 900, 80))):
         log.add(scanner.scan(model.schema.recording(Table(table[block], first_rows=()))))
     assert len(whole) >= 2

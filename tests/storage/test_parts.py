@@ -60,8 +60,10 @@ def test_a_field_that_is_absent_or_of_another_type_is_refused_by_name(path, tmp_
 def test_an_array_of_another_shape_never_reaches_a_kernel(path, tmp_path):
     content = json.loads(packed(fitted(path))["content.json"])
     for part in parts_in(content):
-        for value in part["fields"].values():
-            if isinstance(value, dict) and value.get("shape", [0])[-1]:
+        # Any number of these will do.
+        free = {"score-tail": "knots", "states": "edges"}.get(part["part"])
+        for name, value in part["fields"].items():
+            if isinstance(value, dict) and value.get("shape", [0])[-1] and name != free:
                 value["shape"][-1] -= 1
                 with pytest.raises(amiss.AmissError, match="altered"):
                     loaded(fitted(path), content, tmp_path / "m")

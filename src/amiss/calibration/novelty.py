@@ -14,6 +14,7 @@ from amiss.runtime.saveable import saved
 _NEVER = 0.01
 _COMMON = 0.05
 _SHORT = 5
+_ELSEWHERE = 0.004
 
 
 @saved("novelty-rules")
@@ -44,9 +45,11 @@ class NoveltyRules:
         new &= others <= _COMMON * rows
         # Within a short table, something that happens only once is no rarity.
         never = _NEVER if known_normal else max(_NEVER / 2, _SHORT / rows)
-        floors = np.full(new.shape, -np.inf)
-        for count in np.unique(others[new]):
-            floors[new & (others == count)] = np.nextafter(calibration.limit((count + never) / rows), np.inf)
+        floors, likely, rare = np.full(new.shape, -np.inf), others.astype(float), firsts[UNSEEN] > 0
+        # Within a table whose other columns have rare levels, one in this column is less of a surprise.
+        likely[UNSEEN] += _ELSEWHERE * (rare.sum() - rare) * (not known_normal)
+        for count in np.unique(likely[new]):
+            floors[new & (likely == count)] = np.nextafter(calibration.limit((count + never) / rows), np.inf)
         happened = np.where(new, others, 0) / rows
         pooled = np.arange(len(new)) != UNSEEN
         happened[pooled] /= np.maximum(new[pooled].sum(axis=1, keepdims=True), 1)

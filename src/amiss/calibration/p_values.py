@@ -66,10 +66,10 @@ class Calibration:
 
     @cached_property
     def far(self) -> float:
-        """Scores above this are far beyond everything normal: by more than the normal tail is long."""
+        """Scores above this are far beyond everything normal: the longer the normal tail, the farther."""
         median, bulk, highest = self.limit(0.5), self.limit(0.1), float(self.knots[-1])
         length = max(highest - median, self.tail_scale)
-        return median + length * max(_FAR, length / (bulk - median) if bulk > median else 0)
+        return median + length * max(_FAR, min(length / (bulk - median), 1e50) ** 2 / 2 if bulk > median else 0)
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         at = self.knots.searchsorted(scores, "left")

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from amiss.numerics.tails import RECURRING
+from amiss.numerics.gaps import RECURRING
 
 # Words that are not long, such as Iran and Iraq, are often one letter apart.
 _SHORTEST, _LONG, _LONGEST = 4, 8, 200

@@ -29,13 +29,13 @@ def rows_apart(block: Block, rng: np.random.Generator, *, in_context: bool) -> n
             continue
         own, sizes = (_sizes(values[j], known[len(known) // 2], width) for values in (cells, sampled))
         together, sampled_together = together + own**2, sampled_together + sizes**2
-        if fit_tail(sizes, 1, known_normal=True)[APART] <= sizes.max():
+        if fit_tail(sizes, 1, only_if_short=True, tests=len(numbers))[APART] <= sizes.max():
             apart |= (
-                own >= fit_tail(sizes, 1, normal_up_to=highest_level_median(sizes, sample), known_normal=True)[APART]
+                own >= fit_tail(sizes, 1, normal_up_to=highest_level_median(sizes, sample), only_if_short=True)[APART]
             )
     if sampled_together.any():
         apart |= _beyond(
-            np.sqrt(together), ScoreTail.of(sizes := np.sqrt(sampled_together), sample, known_normal=True), sizes
+            np.sqrt(together), ScoreTail.of(sizes := np.sqrt(sampled_together), sample, cautious=True), sizes
         )
     if in_context:
         apart |= Cells().fit(sample).anomaly_score(block) > CLEAR_SURPRISE

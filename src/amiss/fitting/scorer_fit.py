@@ -58,6 +58,8 @@ def fit_scorer(
     if groups is not None:
         cells, meant = np.r_[cells, groups[None, used]], [*meant, np.full(groups.max() + 1, -1)]
     block = replace(block, times=timeline.times, starts=timeline.starts, cells=cells, meant=meant)
+    if encoder.gross_outliers.any() and not (known_normal or schema.series):
+        block = replace(block, wild=encoder.encode(cells[: len(schema.features)]).block.values)
     if known_normal and not schema.series:
         apart = rows_apart(block, rng, in_context=method.name in ("auto", "cells"))
         block = block[~apart] if apart.any() else block
@@ -82,7 +84,9 @@ def fit_table(method: Method, block: Block, known_normal: bool, rng: np.random.G
         if method.gives_surprise:
             return Calibrated(method, Calibration.of_surprises(len(block)))
         sample = sample_of(block, ENOUGH_SCORES, rng)
-        return Calibrated(method, Calibration.of_tail(ScoreTail.of(method.anomaly_score(sample), sample), len(sample)))
+        return Calibrated(
+            method, Calibration.of_tail(ScoreTail.of(method.anomaly_score(sample.as_read()), sample), len(sample))
+        )
     distinct = without_copies(block.values)
     spare = len(distinct) - (method.most_rows or len(distinct))
     if not method.refits or spare >= ENOUGH_SCORES // 2:

@@ -11,13 +11,15 @@ from amiss.errors import AmissError
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.registry import new_method
 from amiss.numerics.block import Block
+from amiss.numerics.folds import sample_of
 from amiss.numerics.kernels.surprises import APART
 from amiss.numerics.score_tail import ScoreTail
 from amiss.numerics.tails import CLEAR_SURPRISE
 from amiss.runtime.saveable import learned, saved
 
-_FULL_SURPRISE, _FADING = float(np.log(1000)), 1.0
+_FULL_SURPRISE, _FADING = float(np.log(1000)), 2.0
 _WORTH_TELLING = 3.0
+_ROWS_FOR_A_TAIL = 20_000
 
 
 @dataclass(eq=False, repr=False)
@@ -57,6 +59,9 @@ class Auto(Method):
     def learn(self, block: Block, known_normal: bool) -> None:
         checks = [check.for_refit(len(block)) for check in self._whole.checks_] if self._whole else self._new_checks()
         self.checks_ = [check.fit(block, known_normal=known_normal) for check in checks]
+        if self._whole:
+            self.tails_ = self._whole.tails_
+            return
         self.tails_ = [_tail_of(check, block, known_normal) for check in checks] if len(checks) > 1 else []
 
     def check(self) -> None:
@@ -112,8 +117,9 @@ class Auto(Method):
 def _tail_of(check: Method, block: Block, known_normal: bool) -> ScoreTail | None:
     if check.gives_surprise and not known_normal:
         return None
-    scores = check.anomaly_score(block)
-    own = ScoreTail.of(scores, block, known_normal=known_normal)
+    block = sample_of(block, _ROWS_FOR_A_TAIL, np.random.default_rng(check.seed)) if not check.for_series else block
+    scores = check.anomaly_score(block.as_read())
+    own = ScoreTail.of(scores, block, cautious=True)
     if check.gives_surprise:
         own.tail[APART] = min(own.tail[APART], max(CLEAR_SURPRISE, scores.max()) - own.median)
     return own

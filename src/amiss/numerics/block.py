@@ -39,6 +39,9 @@ class Block:
     meant: Sequence[np.ndarray | None] = ()
     """When fitting, for each row of `cells` that is a category: the level that each level misspells, or −1."""
 
+    wild: np.ndarray | None = None
+    """When fitting without a reference: `values`, with the gross outliers that were taken out of those."""
+
     @classmethod
     def of(cls, data: Any) -> "Block":
         """A plain numeric array as a block, unscaled."""
@@ -70,12 +73,17 @@ class Block:
             missing=pick(self.missing),
             times=pick(self.times),
             starts=pick(self.starts),
+            wild=pick(self.wild),
             cells=None if self.cells is None else np.ascontiguousarray(self.cells[:, rows]),
         )
 
     @property
     def columns(self) -> int:
         return self.values.shape[1] if self.cells is None else int(self.sources[-1]) + 1
+
+    def as_read(self) -> Self:
+        """The rows as they will be scored."""
+        return self if self.wild is None else replace(self, values=self.wild, wild=None)
 
     def as_cells(self) -> tuple[np.ndarray, Sequence[np.ndarray | None]]:
         """`cells` and `meant`. Where there are none, each feature is a column of numbers."""

@@ -5,8 +5,9 @@ from typing import Annotated, Self
 import numpy as np
 
 from amiss.numerics.block import Block, Kind
+from amiss.numerics.gaps import RECURRING
 from amiss.numerics.kernels.surprises import APART, SCALE, START, SURPRISE, surprises_of
-from amiss.numerics.tails import RECURRING, fit_tail
+from amiss.numerics.tails import fit_tail
 from amiss.runtime.saveable import saved
 
 _KNOTS = 64
@@ -21,8 +22,11 @@ class ScoreTail:
     """Rising heights within the bulk, and the surprises that their ranks give them."""
 
     @classmethod
-    def of(cls, scores: np.ndarray, block: Block, *, known_normal: bool = False) -> Self:
-        """`scores` are those of the rows of `block`. A minority that has a level of its own is normal."""
+    def of(cls, scores: np.ndarray, block: Block, *, cautious: bool = False) -> Self:
+        """`scores` are those of the rows of `block`. A minority that has a level of its own is normal.
+
+        A `cautious` tail is heavier, and is parted from what lies beyond it only if it is short.
+        """
         median = float(np.median(scores))
         heights = np.maximum(scores - median, 0)
         # Where most rows score alike, the smallest step is the grain. A difference of rounding size is none.
@@ -30,7 +34,7 @@ class ScoreTail:
         steps = heights[heights > dust]
         least = steps.min() if len(steps) > RECURRING else dust or 1e-6 * heights.max()
         minority = highest_level_median(heights, block)
-        tail = fit_tail(heights, least, normal_up_to=minority, known_normal=known_normal)
+        tail = fit_tail(heights, least, normal_up_to=minority, only_if_short=cautious, caution=cautious)
         rising = np.sort(scores[heights < tail[APART]]) - median
         # The tail passes through the quantile whose surprise is twice that at its start.
         above = len(rising) * np.exp(-np.linspace(0, 2 * tail[SURPRISE], _KNOTS))

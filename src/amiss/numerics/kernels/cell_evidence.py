@@ -8,7 +8,9 @@ from amiss.numerics.kernels.trees import add_trees
 
 # A column's form. A number's value is (f(x) − CENTRE) / SPREAD, where f(x) is x, or asinh(x / UNIT) if there is one.
 IS_NUMBER, CENTRE, SPREAD, UNIT, MODE, HAS_ZEROS, HAS_NEGATIVES, GRAIN, LOW, HIGH, MEDIAN, WIDTH, LEVELS = range(13)
-FORM_FIELDS = 13
+# The values between two populations, and their surprise.
+VOID_LOW, VOID_HIGH, VOID_SURPRISE = range(13, 16)
+FORM_FIELDS = 16
 # A number's state. A category's is BLANK, or 1 + its level; UNKNOWN is a level that was never seen.
 UNKNOWN, BLANK, AT_MODE, AT_ZERO, BELOW_ZERO, MEASURED = range(-1, 5)
 # What a number's prediction holds besides its slopes, and what each level of a category adds to it.
@@ -111,10 +113,10 @@ def _judge_numbers(
         error = max(np.exp(log_error[i]), terms[j, LEAST_ERROR], grain / 2)
         error = np.sqrt(error**2 + variance[i] + (terms[j, EXTRAPOLATION] * beyond[i]) ** 2)
         residual = abs(np.float64(own[i]) - predicted[i]) / error
-        distance = min(
-            abs((abs(cells[i]) if states[j, i] == BELOW_ZERO else cells[i]) - form[MEDIAN]) / form[WIDTH], LARGEST
-        )
-        in_context, alone = surprise_of(residual, tails[j, 0]), surprise_of(distance, tails[j, 1])
+        plain = abs(cells[i]) if states[j, i] == BELOW_ZERO else cells[i]
+        distance = min(max((plain - form[MEDIAN]) / form[WIDTH], -LARGEST), LARGEST)
+        in_context, alone = surprise_of(residual, tails[j, 0]), surprise_of(abs(distance), tails[j, 1 + (distance < 0)])
+        alone = max(alone, form[VOID_SURPRISE] * (form[VOID_LOW] < own[i] < form[VOID_HIGH]))
         evidence[i] = max(in_context, alone)
         if details.size:
             details[RESIDUAL, j, first + i], details[DISTANCE, j, first + i] = residual, distance

@@ -11,9 +11,9 @@ import numpy as np
 from amiss.methods.table.cells.boosting import Booster, Trees, usual_size
 from amiss.methods.table.cells.forms import Described
 from amiss.methods.table.cells.levels import ENOUGH_ROWS, LEAST_SHARE_OF_ERROR, MOST_CATEGORIES, Levels
+from amiss.numerics.gaps import RECURRING
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.kernels.contexts import errors_by_level
-from amiss.numerics.tails import RECURRING
 from amiss.runtime.saveable import saved
 from amiss.runtime.threads import in_parallel
 
@@ -50,8 +50,8 @@ class Amounts:
     limits: Annotated[np.ndarray, "judged × 2 × trees × 4", np.float32]
     leaves: Annotated[np.ndarray, "judged × 2 × trees × 16", np.float32]
     """Each column has trees for its value, then trees for the logarithm of its error."""
-    tails: Annotated[np.ndarray, "judged × 2 × 6"]
-    """Of the residual over its error, and of the plain distance from the median."""
+    tails: Annotated[np.ndarray, "judged × 3 × 6"]
+    """Of the residual over its error, and of the plain distance above the median and below."""
     main_context: Annotated[np.ndarray, "judged", np.int64]
 
     @classmethod
@@ -63,7 +63,7 @@ class Amounts:
         asked, limits, leaves = (np.array([[own[field] for own in pair] for pair in trees]) for field in range(3))
         arrays = (np.array(inputs), np.array(slopes, np.float32), np.array(terms), np.array(categories), firsts)
         levels = np.concatenate(tables, dtype=np.float32)
-        return cls(*arrays, levels, asked, limits, leaves, np.ones((judged, 2, 6)), np.array(main))
+        return cls(*arrays, levels, asked, limits, leaves, np.ones((judged, 3, 6)), np.array(main))
 
     def is_sound(self, forms: np.ndarray) -> bool:
         """The kernel trusts every index."""
@@ -72,7 +72,7 @@ class Amounts:
             return False
         own, firsts = forms[self.categories[used]], self.first_level[used]
         return bool(
-            not own[:, fields.IS_NUMBER].any()
+            (own[:, fields.LEVELS] >= own[:, fields.IS_NUMBER].astype(bool) * fields.MEASURED).all()
             and ((firsts >= 0) & (firsts + own[:, fields.LEVELS] + 2 <= len(self.effects))).all()
             and self.asked.max() <= self.inputs.shape[1] + self.categories.shape[1]
             and (self.asked.min(axis=3) >= np.minimum(self.asked[..., 0], 0)).all()
@@ -86,7 +86,7 @@ def _predict(rows: Described, j: int) -> _Prediction:
     if len(own) < 2 * RECURRING:
         return _Prediction(inputs, slopes, terms, categories, effects, (Trees.none(), Trees.none()), -1)
     others, target = rows.contexts[rows.contexts != j], rows.values[j, own].astype(np.float64)
-    numbers, kinds = (others[rows.forms[others, fields.IS_NUMBER] == is_number] for is_number in (1, 0))
+    numbers, kinds = others[rows.forms[others, fields.IS_NUMBER] > 0], others[rows.has_states[others]]
     chosen, related = _best_inputs(rows, numbers, own[:ENOUGH_ROWS], target[:ENOUGH_ROWS])
     inputs[: len(chosen)] = chosen
     given = rows.values[chosen][:, own]

@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from amiss.numerics.gaps import RECURRING
 from amiss.numerics.kernels.trees import BINS, DEPTH, LEAVES, grow_tree, tree_values
-from amiss.numerics.tails import RECURRING
 
 MOST_TREES = 16
 _MOST_ROWS = 8000
@@ -81,8 +81,8 @@ class Booster:
 
 
 def _kept(trees: Trees, number: int, leaves: np.ndarray, gains: np.ndarray) -> bool:
-    """A tree stays if the held-out rows gain by over a standard error."""
-    helps = bool(gains.mean() > gains.std() / np.sqrt(len(gains)) + 1e-5)
+    """A tree stays if the held-out rows gain by over a standard error; the first, by over three."""
+    helps = bool(gains.mean() > (1 if number else 3) * gains.std() / np.sqrt(len(gains)) + 1e-5)
     if helps:
         trees.leaves[number] = leaves
     else:
@@ -91,6 +91,6 @@ def _kept(trees: Trees, number: int, leaves: np.ndarray, gains: np.ndarray) -> b
 
 
 def usual_size(residuals: np.ndarray) -> float:
-    """The mean size, with the largest twentieth held down."""
-    sizes, rank = np.abs(residuals), 19 * (len(residuals) - 1) // 20
+    """The mean size, with the largest tenth held down."""
+    sizes, rank = np.abs(residuals), 9 * (len(residuals) - 1) // 10
     return float(np.minimum(sizes, np.partition(sizes, rank)[rank]).mean())

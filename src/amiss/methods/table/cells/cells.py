@@ -5,12 +5,12 @@ import numpy as np
 
 from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.table.cells.amounts import Amounts
-from amiss.methods.table.cells.column_tails import column_tails
+from amiss.methods.table.cells.column_tails import column_tails, void_between_populations
 from amiss.methods.table.cells.forms import Described, category_form, number_form
 from amiss.methods.table.cells.states import States
 from amiss.numerics.block import Block
 from amiss.numerics.compiling import read_only
-from amiss.numerics.folds import sample_rows
+from amiss.numerics.folds import sample_rows, without_copies
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.runtime.saveable import learned, saved, saved_fields
 
@@ -43,15 +43,17 @@ class Cells(Method):
 
     seed: int = 0
 
-    forms_: Annotated[np.ndarray, "given × 13"] = learned()
+    forms_: Annotated[np.ndarray, "given × 16"] = learned()
     amounts_: Amounts = learned()
     states_: States = learned()
 
     def learn(self, block: Block, known_normal: bool) -> None:
         cells, meant = block.as_cells()
         rng = np.random.default_rng(self.seed)
+        if known_normal:
+            cells = cells[:, without_copies(np.nan_to_num(cells.T))]
         cells = cells.take(
-            rng.permutation(sample_rows(len(block), max(20_000, _MOST_CELLS // len(cells)), rng)), axis=1
+            rng.permutation(sample_rows(cells.shape[1], max(20_000, _MOST_CELLS // len(cells)), rng)), axis=1
         )
         levels = [None if own is None else len(own) for own in meant]
         self.forms_ = np.array(
@@ -66,14 +68,15 @@ class Cells(Method):
         outer = max(1, some.shape[1] // 200) * (some.shape[1] > 2)
         self.forms_[:, [fields.LOW, fields.HIGH]] = some[:, [outer, -1 - outer]]
         judged = block.columns
-        rows = Described(
-            self.forms_, values, states, np.arange(len(cells) * (judged <= _MOST_RELATED_COLUMNS)), not known_normal
-        )
+        contexts, has_states = np.arange(len(cells) * (judged <= _MOST_RELATED_COLUMNS)), np.ptp(states, axis=1) > 0
+        rows = Described(self.forms_, values, states, contexts, has_states, not known_normal)
         self.amounts_, self.states_ = Amounts.learn(rows, judged), States.learn(rows, meant[:judged])
         details = self._judge(cells, detailed=True)[1]
         for j in np.flatnonzero(self.forms_[:judged, fields.IS_NUMBER]):
-            residuals, distances = details[[fields.RESIDUAL, fields.DISTANCE], j][:, states[j] >= fields.BELOW_ZERO]
-            self.amounts_.tails[j] = column_tails(self.forms_[j], residuals, distances, known_normal)
+            measured = states[j] >= fields.BELOW_ZERO
+            residuals, distances = details[[fields.RESIDUAL, fields.DISTANCE], j][:, measured]
+            self.forms_[j, fields.VOID_LOW :] = void_between_populations(values[j, measured], judged)
+            self.amounts_.tails[j] = column_tails(self.forms_[j], residuals, distances, judged, known_normal)
 
     def sizes(self) -> dict[str, int]:
         return super().sizes() | {"given": len(self.forms_), "judged": len(self.states_.context_of)}
@@ -125,14 +128,16 @@ class Cells(Method):
                 blamed[:, rows], evidence[:, rows], np.minimum(after, 0.99 * evidence[culprits, rows])
             )
             # A reason must not name a context as it was before it was mended.
-            details_after[fields.CONTEXT][np.take_along_axis(mended[:, rows], _named(details_after), axis=0)] = -1
+            details_after[fields.CONTEXT][
+                np.take_along_axis(mended[:, rows], _contexts_named(details_after), axis=0)
+            ] = -1
             details[:, :, rows] = np.where(blamed[:, rows], details[:, :, rows], details_after)
         expected = details[fields.EXPECTED].T
         if block.cells is None:
             return Explained(evidence.T**2, expected)
         parts = np.zeros(block.values.shape)
         parts[:, np.unique(block.sources, return_index=True)[1]] = evidence.T**2
-        return Explained(parts, None, expected, _named(details).T)
+        return Explained(parts, None, expected, _contexts_named(details).T)
 
     def _culprits(self, cells: np.ndarray, evidence: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """For each row, among its most surprising columns. Of two that mend it equally, the more surprising."""
@@ -146,5 +151,5 @@ class Cells(Method):
         return suspects[np.where(own > _WORTH_MENDING, left - own / 10, np.inf).argmin(axis=0), rows]
 
 
-def _named(details: np.ndarray) -> np.ndarray:
+def _contexts_named(details: np.ndarray) -> np.ndarray:
     return np.nan_to_num(details[fields.CONTEXT], nan=-1).astype(np.intp)

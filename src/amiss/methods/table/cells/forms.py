@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amiss.numerics.gaps import RECURRING
 from amiss.numerics.kernels import cell_evidence as fields
-from amiss.numerics.tails import RECURRING
 
 # A value in this share of the rows is a state, such as "no refund", and no measurement.
 _MODE_SHARE = 0.25
-# So are zeros and negatives among skewed amounts, from this share on.
+# The other values must recur too, or in a small table make up this share.
+_SMALL_TABLE_SHARE = 0.03
+# Zeros and negatives among skewed amounts are states from this share on.
 _STATE_SHARE = 0.005
 # Amounts are skewed if their top twentieth starts this many times as far from the median as their bottom one.
 _SKEWED = 1.5
@@ -25,6 +27,8 @@ class Described(NamedTuple):
     states: np.ndarray
     contexts: np.ndarray
     """The columns that may predict others."""
+    has_states: np.ndarray
+    """For each column: whether its rows differ in level, or in being blank, zero, negative or at its mode."""
     own_row: bool
     """Whether these rows will be judged themselves, and so must be left out of what they are judged by."""
 
@@ -39,11 +43,15 @@ def number_form(cells: np.ndarray) -> np.ndarray:
     ordered = np.sort(cells[np.isfinite(cells)])
     ordered = ordered if len(ordered) else np.zeros(1)
     form = np.zeros(fields.FORM_FIELDS)
-    form[[fields.IS_NUMBER, fields.MODE]] = 1, np.nan
+    form[[fields.IS_NUMBER, fields.MODE, fields.LEVELS]] = 1, np.nan, fields.MEASURED
     firsts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
     distinct, counts = ordered[firsts], np.diff(firsts, append=len(ordered))
     measured = ordered
-    if _MODE_SHARE * len(ordered) <= counts.max() <= len(ordered) - RECURRING:
+    if (
+        _MODE_SHARE * len(ordered)
+        <= counts.max()
+        <= len(ordered) - np.clip(_SMALL_TABLE_SHARE * len(ordered), 2, RECURRING)
+    ):
         form[fields.MODE] = distinct[counts.argmax()]
         measured = ordered[ordered != form[fields.MODE]]
     form[fields.GRAIN] = _grain(distinct, counts)
@@ -74,7 +82,10 @@ def _is_skewed(sizes: np.ndarray, measured: np.ndarray) -> bool:
     if len(sizes) < RECURRING:
         return False
     low, middle, high = _at(sizes, np.array([0.05, 0.5, 0.95])) / 16
-    one_sided = min((measured < 0).mean(), (measured > 0).mean()) < 0.05
+    fewer = np.abs(min(measured[measured < 0], measured[measured > 0], key=len))
+    # Several small values of the other sign are the end of a plain tail that crosses zero.
+    crosses = len(fewer) >= max(3, _STATE_SHARE * len(measured)) and np.median(fewer) / 4 < middle
+    one_sided = len(fewer) < 0.05 * len(measured) and not crosses
     if one_sided and _MAGNITUDES * low < middle:
         return True
     return bool(high - middle > (_SKEWED if one_sided else 6 * _SKEWED) * (middle - low) and high > _SKEWED * low)

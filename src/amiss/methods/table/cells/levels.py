@@ -3,14 +3,19 @@
 import numpy as np
 
 from amiss.methods.table.cells.forms import Described
+from amiss.numerics.gaps import RECURRING
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.kernels.contexts import errors_by_level
-from amiss.numerics.tails import RECURRING
 
 MOST_CATEGORIES = 3
 ENOUGH_ROWS = 5000
 LEAST_SHARE_OF_ERROR = 0.25
 """No context is trusted to be more predictable than this, beside the usual one."""
+# In the span of nine residuals in ten. Held down to this, faults choose no category and a minority still does.
+_BOUND = 1.5
+# A category must explain as much as this many rows' variance.
+_LEAST_GAIN = 12
+_MOST_PRIOR_ROWS = 3
 
 
 class Levels:
@@ -27,12 +32,13 @@ class Levels:
         self.columns, self.tables, self._entries = [], [], self._entries[:0]
         most = int(self._rows.forms[:, fields.LEVELS].max()) + 1
         while len(self.columns) < min(MOST_CATEGORIES, len(self._candidates)):
-            bounded = residuals.clip(*np.quantile(residuals[:ENOUGH_ROWS], [0.02, 0.98]))
+            low, middle, high = np.quantile(residuals[:ENOUGH_ROWS], [0.05, 0.5, 0.95])
+            bounded = residuals.clip(middle - _BOUND * (high - low) - 0.01, middle + _BOUND * (high - low) + 0.01)
             bounded -= bounded.mean()
             errors, total = errors_by_level(self._codes, most, bounded), bounded.var()
             errors[np.isin(self._candidates, self.columns)] = np.inf
             best = int(errors.argmin())
-            if errors[best] >= total * (0.99 - 10 / len(residuals)):
+            if errors[best] >= total * (1 - _LEAST_GAIN / len(residuals)):
                 break
             self.columns.append(int(self._candidates[best]))
             self._entries = np.r_[self._entries, self._codes[best, None] + 1]
@@ -44,11 +50,14 @@ class Levels:
         entries, size = self._entries[-1], int(self._rows.forms[self.columns[-1], fields.LEVELS]) + 2
         ordered, starts, counts = _sorted_by_level(residuals, entries, size)
 
+        prior = min(within / between, _MOST_PRIOR_ROWS) + 1e-12
+
         def median(skipped_below: int, rows: np.ndarray) -> np.ndarray:
             places = (
                 np.minimum(starts + skipped_below + half, len(ordered) - 1) for half in ((rows - 1) // 2, rows // 2)
             )
-            return sum(ordered[place] for place in places) / 2 * rows / (rows + within / between + 1e-12)
+            shrinkage = np.where(rows < RECURRING, rows / (rows + prior), 1)
+            return sum(ordered[place] for place in places) / 2 * shrinkage
 
         others, table = np.maximum(counts - 1, 0), np.zeros((size, 6))
         table[:, [fields.LOWER, fields.MIDDLE, fields.UPPER]] = np.c_[
@@ -57,7 +66,7 @@ class Levels:
         left = residuals - np.where(
             residuals >= table[entries, fields.MIDDLE], table[entries, fields.LOWER], table[entries, fields.UPPER]
         )
-        table[:, fields.VARIANCE] = within / ((others if self._rows.own_row else counts) + within / between + 1e-12)
+        table[:, fields.VARIANCE] = within / ((others if self._rows.own_row else counts) + prior)
         if not self._rows.own_row:
             table[:, fields.LOWER] = table[:, fields.UPPER] = table[:, fields.MIDDLE]
         self.tables.append(table)

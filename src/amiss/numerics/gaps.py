@@ -1,0 +1,79 @@
+"""Which of some sizes a gap parts from the rest."""
+
+import numpy as np
+
+RECURRING = 10
+"""What happens in this many rows, and has something in common there, is normal."""
+SHORT = 2.5
+"""A short tail, like the normal distribution's, all but ends within this many times its 90th percentile."""
+USUAL_SPACING = 0.2
+# A larger share of the rows is a population of its own.
+_LARGEST_CLUMP = 0.08
+_GAP_RATIO = 1.4
+# Where this many rows end in a short tail, so wide a gap needs no other proof.
+_ROWS_TO_TELL, _WIDE_RATIO = 500, 2.2
+# How often a clean table may show a gap.
+_CHANCE = 0.005
+# The usual spacing comes from so many beneath a gap, and from what is expected, which counts as so many.
+_SPACINGS, _PRIOR_SPACINGS = 30, 8
+# Real columns are lumpy. For each share of the rows that a clump holds, it must lie so much farther beyond a short
+# tail, and twice that beyond any other.
+_FARTHER = 35
+
+
+def count_apart(
+    falling: np.ndarray, least: float, normal_up_to: float, *, only_if_short: bool, tests: int, spacing: float
+) -> int:
+    """How many of the highest sizes stand apart, where a table is given so many `tests`.
+
+    No gap lies below `least` or `normal_up_to`. A clean tail is expected to have this `spacing`. With
+    `only_if_short`, nothing is parted from a tail that is not short.
+    """
+    most, count = min(max(int(_LARGEST_CLUMP * len(falling)), 3), len(falling) // 4), 0
+    while count < most and falling[count] > max(_GAP_RATIO * max(falling[most], least), normal_up_to):
+        rest, ranks = falling[count:], np.arange(1, most - count + 1)
+        top = np.maximum(rest[: len(ranks) + _SPACINGS + 1], least)
+        bulk, end, third = (rest[ranks + beneath] for beneath in (len(rest) // 10, len(rest) // 500, len(rest) // 3))
+        short = (end < SHORT * bulk) & (bulk < 2 * SHORT * third)
+        is_wide = (
+            (top[ranks] < SHORT * bulk) & (top[ranks - 1] > _WIDE_RATIO * top[ranks]) & (len(rest) >= _ROWS_TO_TELL)
+        )
+        parted = is_wide | _gaps(top, ranks, least, tests, spacing)
+        parted &= _beyond_grain(rest, ranks) & (short | (not only_if_short))
+        counts = np.where(parted, ranks, _blurred_gaps(top, ranks) * (short & (top[ranks] > normal_up_to)))
+        reach = np.maximum(bulk, least) * (SHORT + _FARTHER * (2 - short) * counts / len(rest))
+        valid = (counts > 0) & (top[counts // 2] > reach) & (top[ranks - 1] > normal_up_to)
+        if not valid.any():
+            break
+        # The widest gap first, for those above it would lend their number to any gap beneath.
+        count += int(counts[np.where(valid, top[ranks - 1] / top[ranks], 0).argmax()])
+    return count
+
+
+def _gaps(top: np.ndarray, ranks: np.ndarray, least: float, tests: int, spacing: float) -> np.ndarray:
+    """For any tail like Pareto's, rank × the step in the logarithm is exponential, with the same mean at every rank."""
+    steps = -np.diff(np.log(top))
+    spacings = np.arange(1, len(top)) * steps
+    beneath = np.clip(np.count_nonzero(top[:-1] > least) - ranks, 0, _SPACINGS)
+    sums, weight = np.r_[0, spacings.cumsum()], beneath + _PRIOR_SPACINGS
+    total = sums[ranks + beneath] - sums[ranks] + _PRIOR_SPACINGS * spacing
+    surprises = weight * np.log1p(spacings[ranks - 1] / total)
+    return (surprises > np.log(tests / _CHANCE * ranks)) & (steps[ranks - 1] > np.log(_GAP_RATIO))
+
+
+def _beyond_grain(falling: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """The step from one whole number to the next is no gap."""
+    lower = falling[np.minimum((-falling).searchsorted(-falling[ranks], "right"), len(falling) - 1)]
+    return falling[ranks - 1] - falling[ranks] > _GAP_RATIO * (falling[ranks] - lower)
+
+
+def _blurred_gaps(top: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Where stragglers lie in a gap, its band of sizes still holds far fewer than a clump in the band above it.
+
+    For the band that starts at each rank: how many sizes are above its middle, or 0.
+    """
+    first, second = ((-top).searchsorted(-top[ranks] * _GAP_RATIO**power) for power in (1, 2))
+    within, beyond = ranks - first, first - second
+    middle = top[first - beyond // 2 - 1]
+    is_graded = (top[second] > middle) & (middle > top[first - 1])
+    return (first + within // 2) * (is_graded & (beyond >= np.maximum(RECURRING, np.maximum(3 * within, second))))
