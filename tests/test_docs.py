@@ -12,14 +12,22 @@ import pytest
 import typer
 
 from amiss.cli import app
+from amiss.runtime.saveable import PARTS
 from amiss.samples import write_samples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+@pytest.fixture
+def without_example_parts():
+    yield
+    for tag in [tag for tag, part in PARTS.items() if not part.__module__.startswith("amiss.")]:
+        del PARTS[tag]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_snippets_run(page, cli):
+def test_snippets_run(page, cli, without_example_parts):
     write_samples(Path())
     names = {}
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):

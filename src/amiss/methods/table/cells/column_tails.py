@@ -57,5 +57,5 @@ def void_between_populations(values: np.ndarray, columns: int) -> tuple[float, f
     low, high = sides[0][-1] + lower[2] - lower[0], sides[1][0] - upper[2] + upper[0]
     if low >= high or not (np.diff(lower).all() and np.diff(upper).all()):
         return 0, 0, 0
-    inside = np.count_nonzero((ordered > low) & (ordered < high))
+    inside = int(np.count_nonzero((ordered > low) & (ordered < high)))
     return low, high, float(np.log(len(values) * columns / max(inside, 1) / _CHANCE))
