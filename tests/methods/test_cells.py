@@ -137,3 +137,14 @@ def test_a_value_far_beyond_a_bounded_column_is_clear_in_a_wide_table(rng):
     table = rng.lognormal(size=(3000, 60))
     table[:, 0] = np.r_[2207, 2010 - rng.gamma(2, 15, 2999).clip(max=115).round()]
     assert amiss.scan(table).rows["severity"][0] == "clear"
+
+
+def test_a_sixth_of_a_column_is_faults_if_scattered_and_normal_if_alike(rng):
+    room, rows = rng.normal(20, 1, (2, 3000)), list(range(450))
+    room[:, rows] = rng.uniform(100, 1000, 450), rng.normal(500, 40, 450)
+    assert reasons_for({"room": room[0]}, rows)
+    reasons_for({"room": room[1]}, [])
+
+
+def test_a_negative_age(rng):
+    assert reasons_for({"age": np.r_[-4, rng.integers(18, 90, 2000)]}, [0]) == {0: "age -4, negative in no other row"}

@@ -11,6 +11,8 @@ from amiss.runtime.threads import pieces
 # A value is a gross outlier when the gap that parts it from the rest is this many times the rest's whole span.
 _GROSS_GAP = 3
 _ROWS_FOR_A_BOUND = 100
+# The ten lowest values lie within this share of the usual span.
+_HARD_FLOOR = 0.02
 LARGEST_FEATURE = 1e15
 SMALLEST_SPREAD = 1e-300
 """One over anything much smaller is infinite."""
@@ -55,12 +57,15 @@ def learn_number(ordered: np.ndarray, scale: str, *, known_normal: bool) -> Numb
 
 
 def _least(ordered: np.ndarray, known_normal: bool) -> float:
-    """Zero bounds an amount that thins out above, though a little less may come where its lowest values are sparse."""
+    """Zero bounds an amount that thins out above or has a hard floor, though a little less may come if it is sparse there."""
     low, median, high = (ordered[int(share * len(ordered))] / 4 for share in (0.05, 0.5, 0.95))
     negatives = int(ordered.searchsorted(0))
-    if len(ordered) < _ROWS_FOR_A_BOUND or negatives > (not known_normal) or high - median <= 2 * (median - low):
+    if len(ordered) < _ROWS_FOR_A_BOUND or negatives > (not known_normal):
         return -np.inf
     lowest, tenth = ordered[[negatives, negatives + 9]].tolist()
+    has_floor = lowest > 0 and (tenth - lowest) / 4 < _HARD_FLOOR * (high - low)
+    if high - median <= 2 * (median - low) and not has_floor:
+        return -np.inf
     return min(0.0, lowest - 1.5 * (tenth - lowest))
 
 

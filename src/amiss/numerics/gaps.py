@@ -7,8 +7,8 @@ RECURRING = 10
 SHORT = 2.5
 """A short tail, like the normal distribution's, all but ends within this many times its 90th percentile."""
 USUAL_SPACING = 0.2
-# A larger share of the rows is a population of its own.
-_LARGEST_CLUMP = 0.08
+# A larger share of the rows is a population of its own, unless it is this many times more scattered than the bulk.
+_LARGEST_CLUMP, _LARGEST_SCATTER, _SCATTERED = 0.08, 0.22, 4
 _GAP_RATIO = 1.4
 # Where this many rows end in a short tail, so wide a gap needs no other proof.
 _ROWS_TO_TELL, _WIDE_RATIO = 500, 2.2
@@ -29,7 +29,11 @@ def count_apart(
     No gap lies below `least` or `normal_up_to`. A clean tail is expected to have this `spacing`. With
     `only_if_short`, nothing is parted from a tail that is not short.
     """
-    most, count = min(max(int(_LARGEST_CLUMP * len(falling)), 3), len(falling) // 4), 0
+    clump = max(int(_LARGEST_CLUMP * len(falling)), 3)
+    most, count = (
+        min(clump if only_if_short else max(clump, int(_LARGEST_SCATTER * len(falling))), len(falling) // 4),
+        0,
+    )
     while count < most and falling[count] > max(_GAP_RATIO * max(falling[most], least), normal_up_to):
         rest, ranks = falling[count:], np.arange(1, most - count + 1)
         top = np.maximum(rest[: len(ranks) + _SPACINGS + 1], least)
@@ -43,6 +47,8 @@ def count_apart(
         counts = np.where(parted, ranks, _blurred_gaps(top, ranks) * (short & (top[ranks] > normal_up_to)))
         reach = np.maximum(bulk, least) * (SHORT + _FARTHER * (2 - short) * counts / len(rest))
         valid = (counts > 0) & (top[counts // 2] > reach) & (top[ranks - 1] > normal_up_to)
+        is_scattered = short & parted & (top[counts // 4] - top[3 * counts // 4] > _SCATTERED * np.maximum(bulk, least))
+        valid &= (count + counts <= clump) | is_scattered
         if not valid.any():
             break
         # The widest gap first, for those above it would lend their number to any gap beneath.

@@ -91,6 +91,7 @@ def _kept(trees: Trees, number: int, leaves: np.ndarray, gains: np.ndarray) -> b
 
 
 def usual_size(residuals: np.ndarray) -> float:
-    """The mean size, with the largest tenth held down."""
-    sizes, rank = np.abs(residuals), 9 * (len(residuals) - 1) // 10
-    return float(np.minimum(sizes, np.partition(sizes, rank)[rank]).mean())
+    """The mean size, with the largest tenth held down, or more where those are far beyond the rest."""
+    sizes, ranks = np.abs(residuals), np.multiply([0.75, 0.9], len(residuals) - 1).astype(int)
+    most, nearly_all = np.partition(sizes, ranks)[ranks]
+    return float(np.minimum(sizes, min(nearly_all, _BOUND * most or np.inf)).mean())

@@ -13,6 +13,8 @@ from amiss.numerics.tails import fit_tail
 # In usual errors, and in a column's own widths: about where the 90th percentile of a normal distribution lies.
 _LEAST_RESIDUAL, _LEAST_DISTANCE = 2, 1.6
 _DWARFING = 4
+# A void starts this far from a population, in the span of its middle eight tenths.
+_MARGIN = 1.5
 # How often a clean column may show what is taken for a fault.
 _CHANCE = 0.005
 
@@ -54,7 +56,7 @@ def void_between_populations(values: np.ndarray, columns: int) -> tuple[float, f
     first = side + int((inner[strays + 1 :] - inner[: -strays - 1]).argmax())
     sides = ordered[:first], ordered[first + strays :]
     lower, upper = (own[[len(own) // 10, len(own) // 2, -1 - len(own) // 10]] for own in sides)
-    low, high = sides[0][-1] + lower[2] - lower[0], sides[1][0] - upper[2] + upper[0]
+    low, high = sides[0][-1] + _MARGIN * np.ptp(lower), sides[1][0] - _MARGIN * np.ptp(upper)
     if low >= high or not (np.diff(lower).all() and np.diff(upper).all()):
         return 0, 0, 0
     inside = int(np.count_nonzero((ordered > low) & (ordered < high)))
