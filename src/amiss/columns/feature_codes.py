@@ -57,7 +57,7 @@ def learn_number(ordered: np.ndarray, scale: str, *, known_normal: bool) -> Numb
 
 
 def _least(ordered: np.ndarray, known_normal: bool) -> float:
-    """Zero bounds an amount that thins out above or has a hard floor, though a little less may come if it is sparse there."""
+    """Zero bounds an amount that thins out above or has a hard floor. A little less may come if it is sparse there."""
     low, median, high = (ordered[int(share * len(ordered))] / 4 for share in (0.05, 0.5, 0.95))
     negatives = int(ordered.searchsorted(0))
     if len(ordered) < _ROWS_FOR_A_BOUND or negatives > (not known_normal):

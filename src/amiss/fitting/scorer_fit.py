@@ -88,7 +88,10 @@ def fit_table(method: Method, block: Block, known_normal: bool, rng: np.random.G
             method, Calibration.of_tail(ScoreTail.of(method.anomaly_score(sample.as_read()), sample), len(sample))
         )
     distinct = without_copies(block.values)
+    # Where rows can be spared, they calibrate the very fit that is kept.
     spare = len(distinct) - (method.most_rows or len(distinct))
+    if method.most_rows and len(distinct) >= 3 * ENOUGH_SCORES // 2:
+        spare = max(spare, min(len(distinct) // 3, ENOUGH_SCORES))
     if not method.refits or spare >= ENOUGH_SCORES // 2:
         held = max(1, spare, min(len(distinct) // _FOLDS, ENOUGH_SCORES))
         held_rows, fit_rows = np.split(rng.permutation(distinct), [held])
