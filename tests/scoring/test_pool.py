@@ -62,3 +62,16 @@ def test_a_table_whose_groups_are_all_small(method, tmp_path):
     assert found.rows["score"].null_count() == 0
     assert found.rows["is_anomaly"].mean() < 0.01
     assert not amiss.fit(table, by="card", method=method).drift(table).drifted
+
+
+def test_each_training_row_is_counted_once(model):
+    assert model.summary()["method"]["training_rows"] == len(CARDS)
+    assert model.scan(payments(CARDS)).summary()["method"]["training_rows"] == len(CARDS)
+
+
+def test_a_watch_tells_of_a_new_group_once(model, cli):
+    model.save("cards.amiss")
+    payments(np.full(3000, 999)).write_csv("new.csv")
+    ran = cli("watch", "new.csv", "--model", "cards.amiss", "--no-follow")
+    assert ran.err.count("'card 999'") == 1
+    assert len(ran.out.splitlines()) < 100

@@ -103,7 +103,7 @@ def measure_drift(batches: Iterable[Scan], schema: Schema) -> Drift:
             if stretch.unknown:
                 unknown.add(stretch.group)
             elif stretch.scorer is not None:
-                among, group = (pooled, "") if stretch.pooled else (tallies, stretch.group)
+                among, group = (pooled, "") if stretch.scorer.is_pooled else (tallies, stretch.group)
                 if group not in among:
                     among[group] = Tally(stretch.scorer, schema.features)
                 among[group].add(scan, stretch)

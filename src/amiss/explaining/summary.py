@@ -83,7 +83,8 @@ class Summariser:
             "findings": self._findings,
         }
         if self._new_groups:
-            summary["problems"] = [_new_groups_problem(self.schema, list(self._new_groups)), *summary["problems"]]
+            message = new_groups_phrase(self.schema, list(self._new_groups))
+            summary["problems"] = [{"message": message, "line": None}, *summary["problems"]]
         if events is not None:
             worst = worst_events(events, self.top).to_dicts()
             summary["event_count"] = len(events)
@@ -103,23 +104,25 @@ def _group_problems(scan: Scan) -> list[dict[str, Any]]:
     return list(problems.values())
 
 
-def _new_groups_problem(schema: Schema, groups: list[str]) -> dict[str, Any]:
+def new_groups_phrase(schema: Schema, groups: list[str]) -> str:
     more = f" and {len(groups) - _GROUPS_NAMED:,} more" if len(groups) > _GROUPS_NAMED else ""
     names = f"{schema.by} {', '.join(map(repr, groups[:_GROUPS_NAMED]))}{more}"
-    return {"message": f"{names}: not in the model, so judged against all groups together", "line": None}
+    return f"{names}: not in the model, so judged against all groups together"
 
 
 def describe_method(scorers: list[Scorer], schema: Schema) -> dict[str, Any]:
     if not scorers:
         return {"name": None, "models": 0}
     method = scorers[0].method
-    wild = np.sum([scorer.encoder.gross_outliers for scorer in scorers], axis=0)
+    # A pool has learned from the rows of all groups.
+    counted = [scorer for scorer in scorers if scorer.is_pooled] or scorers
+    wild = np.sum([scorer.encoder.gross_outliers for scorer in counted], axis=0)
     facts: dict[str, Any] = {
         "name": scorers[0].own_method.name,
         "models": len(scorers),
-        "training_rows": sum(scorer.training_rows for scorer in scorers),
-        "fitted_rows": sum(scorer.fitted_rows for scorer in scorers),
-        "left_out": sum(scorer.left_out for scorer in scorers),
+        "training_rows": sum(scorer.training_rows for scorer in counted),
+        "fitted_rows": sum(scorer.fitted_rows for scorer in counted),
+        "left_out": sum(scorer.left_out for scorer in counted),
         "wild_values": {c.name: int(count) for c, count in zip(schema.features, wild, strict=True) if count},
         "learned": method.describe() if len(scorers) == 1 else {},
     }

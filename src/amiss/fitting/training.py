@@ -176,6 +176,8 @@ class Training:
         for group, scorer in scorers.items():
             if scorer is not None:
                 scorer.training_rows = self.population.get(group, scorer.training_rows)
+        if pool is not None and self.population:
+            pool.scorer.training_rows = sum(self.population.values())
         rate = self.settings.rate(known_normal)
         return Fitted(
             self.schema, self.settings, scorers, rate, known_normal, self.recording.table.name, pool, self.inputs

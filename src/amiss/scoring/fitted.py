@@ -38,7 +38,7 @@ class Fitted:
 
     @property
     def every_scorer(self) -> list[Scorer]:
-        return list(filter(None, [*self.scorers.values(), self.pool.scorer if self.pool else None]))
+        return list(filter(None, [*self.scorers.values(), self.pool.scorer_of("") if self.pool else None]))
 
     def sizes(self) -> dict[str, int]:
         return {"columns": len(self.schema.features)}

@@ -32,7 +32,6 @@ class Stretch:
     """The first rows are only history; another stretch judges them."""
     unknown: bool = False
     """The model has never seen this group."""
-    pooled: bool = False
 
     @property
     def is_flagged_as_new(self) -> bool:
@@ -179,16 +178,7 @@ class Scanner:
                 if self.schema.series
                 else Timeline()
             )
-            stretches.append(
-                Stretch(
-                    group,
-                    scorer,
-                    rows,
-                    timeline,
-                    unknown=group not in self.scorers,
-                    pooled=scorer is not self.scorers.get(group),
-                )
-            )
+            stretches.append(Stretch(group, scorer, rows, timeline, unknown=group not in self.scorers))
         return stretches
 
 

@@ -48,6 +48,10 @@ class Scorer:
         """The method that the user chose, without the wrapper that cuts a series into windows for it."""
         return self.method.method if isinstance(self.method, Windowed) else self.method
 
+    @property
+    def is_pooled(self) -> bool:
+        return self.encoder._group is not None
+
     def sizes(self) -> dict[str, int]:
         return {"features": self.method.n_features_in_}
 

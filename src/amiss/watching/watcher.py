@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from amiss.explaining.summary import new_groups_phrase
 from amiss.model import Model
 from amiss.reading.formats.line_parser import LineParser
 from amiss.reading.table import Problem, ReadOptions
@@ -73,6 +74,7 @@ class Watcher:
     def __post_init__(self) -> None:
         self._parser, self._problems = LineParser(self.options, self.checkpoint.parser), ProblemLog(self.notify)
         self._last_scan: Scan | None = None
+        self._told_of: set[str] = set()
         self._saved_at, self._unsaved = 0.0, False
 
     def run(self, stopping: Callable[[], bool]) -> None:
@@ -118,6 +120,10 @@ class Watcher:
     def _alerts(self, scan: Scan, accepted: list[int]) -> bytes:
         self._last_scan, tracker = scan, self.checkpoint.events
         changes = tracker.feed(scan) if scan.schema.series else []
+        new_groups = [s.group for s in scan.stretches if s.unknown and s.scorer and s.group not in self._told_of]
+        if new_groups and len(self._told_of) < MOST_NEW_GROUPS:
+            self._told_of.update(new_groups)
+            self.notify(new_groups_phrase(scan.schema, new_groups))
         if len(tracker.tracks) > len(self.model.scorers) + MOST_NEW_GROUPS:
             new = (group for group in tracker.tracks if group not in self.model.scorers)
             for group in list(islice(new, len(tracker.tracks) - len(self.model.scorers) - MOST_NEW_GROUPS // 2)):

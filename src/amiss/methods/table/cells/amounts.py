@@ -136,7 +136,7 @@ def _main_context(rows: Described, own: np.ndarray, used: np.ndarray, predicted:
     codes = rows.states[used][:, own]
     for place in np.flatnonzero(rows.forms[used, fields.IS_NUMBER]):
         values = np.nan_to_num(rows.values[used[place], own])
-        codes[place] = np.sort(values).searchsorted(values) * _BINS // len(own)
+        codes[place] = np.sort(values)[:: -(-len(own) // _BINS)].searchsorted(values)
     errors = errors_by_level(codes, int(codes.max()) + 1, predicted - predicted.mean())
     return int(used[errors.argmin()]) if errors.min() < _UNACCOUNTED * predicted.var() else -1
 
