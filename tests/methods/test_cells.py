@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import amiss
+import amiss.samples
 
 
 @pytest.fixture(params=range(2))
@@ -55,6 +56,11 @@ def test_a_blank_is_odd_only_where_the_cell_is_usually_filled(rng):
     days[4] = np.nan
     columns = {"status": np.where(shipped, "shipped", "open"), "days": days, "weight": rng.normal(9, 1, 3000)}
     assert reasons_for(columns, [4])[4].startswith(("days missing, usually 5", "days missing, usually 4.9", "status"))
+
+
+def test_mending_a_blank_puts_no_blame_on_its_fellows():
+    (reason,) = amiss.scan(amiss.samples.faulty_orders()).top(5).filter(row=640)["reason"]
+    assert reason == "weight_kg missing, in no other row"
 
 
 def test_hourly_pay_among_yearly(rng):

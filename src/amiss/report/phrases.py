@@ -32,6 +32,8 @@ def verdict_sentences(summary: Summary) -> str:
     text = f"{flagged:,} of {rows:,} rows {'stands' if flagged == 1 else 'stand'} out from {against}."
     text += f" Chance alone would give {by_chance}"
     text += ", but none as far out as the worst." if summary["clear"] and flagged < _CLEARLY_MORE * chance else "."
+    if 0 < summary["clear"] < flagged:
+        text += f" {summary['clear']:,} {'is' if summary['clear'] == 1 else 'are'} clear."
     for worst in summary.get("events", [])[:1]:
         text += f" The {'worst ' * (summary['event_count'] > 1)}period is {period(worst, summary)}"
         text += f", mainly in {short(worst['columns'][0], 60)}." if worst["columns"] else "."

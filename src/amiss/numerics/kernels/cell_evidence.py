@@ -108,6 +108,8 @@ def _judge_numbers(
     add_trees(features, asked[j, 1], limits[j, 1], leaves[j, 1], count, log_error)
     for i in range(count):
         if states[j, i] < BELOW_ZERO:
+            if details.size:
+                details[EXPECTED, j, first + i] = _in_units(np.float64(predicted[i]), np.int32(MEASURED), form)
             continue
         grain = form[GRAIN] / form[SPREAD] / (np.sqrt(form[UNIT] ** 2 + cells[i] ** 2) if form[UNIT] else 1)
         error = max(np.exp(log_error[i]), terms[j, LEAST_ERROR], grain / 2)
@@ -169,6 +171,8 @@ def _judge_states(
                 usual = (
                     form[MODE] if expected == AT_MODE else 0 if expected == AT_ZERO else _in_units(0, expected, form)
                 )
+            if form[IS_NUMBER] and expected == MEASURED and state < BELOW_ZERO:
+                usual = details[EXPECTED, j, first + i]  # its prediction
             details[EXPECTED, j, first + i], details[CONTEXT, j, first + i] = usual, explained_by
         evidence[i] = max(evidence[i], surprise)
 

@@ -122,10 +122,12 @@ class Cells(Method):
                 cells.take(rows, axis=1), open_evidence[:, worth], details[fields.EXPECTED][:, rows]
             )
             cells[culprits, rows], blamed[culprits, rows] = details[fields.EXPECTED, culprits, rows], True
-            # The others are judged again beside the mended cell, and never outweigh it.
+            # The others are judged again beside the mended cell, and neither rise nor outweigh it.
             after, details_after = self._judge(cells.take(rows, axis=1), detailed=True)
             evidence[:, rows] = np.where(
-                blamed[:, rows], evidence[:, rows], np.minimum(after, 0.99 * evidence[culprits, rows])
+                blamed[:, rows],
+                evidence[:, rows],
+                np.minimum(after, evidence[:, rows]).clip(max=0.99 * evidence[culprits, rows]),
             )
             # A reason must not name a context as it was before it was mended.
             details_after[fields.CONTEXT][
