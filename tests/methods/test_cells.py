@@ -154,3 +154,8 @@ def test_a_sixth_of_a_column_is_faults_if_scattered_and_normal_if_alike(rng):
 
 def test_a_negative_age(rng):
     assert reasons_for({"age": np.r_[-4, rng.integers(18, 90, 2000)]}, [0]) == {0: "age -4, negative in no other row"}
+
+
+def test_a_price_list_with_recurring_discounts_is_normal():
+    amount = np.repeat([1118.4, 958.4, 1083.45, 928.45], [107, 67, 11, 11])
+    reasons_for({"amount": amount}, [])

@@ -12,7 +12,6 @@ from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.registry import new_method
 from amiss.numerics.block import Block
 from amiss.numerics.folds import sample_of
-from amiss.numerics.gaps import RECURRING
 from amiss.numerics.kernels.surprises import APART
 from amiss.numerics.score_tail import ScoreTail
 from amiss.numerics.tails import CLEAR_SURPRISE
@@ -120,10 +119,7 @@ def _tail_of(check: Method, block: Block, known_normal: bool) -> ScoreTail | Non
         return None
     block = sample_of(block, _ROWS_FOR_A_TAIL, np.random.default_rng(check.seed)) if not check.for_series else block
     scores = check.anomaly_score(block.as_read())
-    own = ScoreTail.of(scores, block)
-    # One skewed column can throw a lone row far out, so only a clump is taken at its word.
-    if known_normal or np.count_nonzero(scores >= own.apart) < RECURRING:
-        own = ScoreTail.of(scores, block, cautious=True)
+    own = ScoreTail.of(scores, block, cautious=True)
     if check.gives_surprise:
         own.tail[APART] = min(own.tail[APART], max(CLEAR_SURPRISE, scores.max()) - own.median)
     return own

@@ -63,6 +63,8 @@ def number_form(cells: np.ndarray) -> np.ndarray:
         measured = sizes
     # Halved, so that no difference overflows.
     low, middle, high = _at(measured, np.array([0.16, 0.5, 0.84])) / 2
+    if high == low:  # as in a price list, one value may be most of them
+        low, high = middle + (_at(measured, np.array([0.05, 0.95])) / 2 - middle) / 1.645
     width = max(high - low, form[fields.GRAIN] / 2) or 1e-3 * abs(middle) or np.abs(ordered).max() / 4 or 1.0
     form[[fields.MEDIAN, fields.WIDTH]] = form[[fields.CENTRE, fields.SPREAD]] = 2 * middle, max(width, 1e-290)
     if form[fields.UNIT]:
