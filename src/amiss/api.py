@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -135,7 +136,7 @@ def scan(
     model = Model.of(training.fit(known_normal=False))
     if training.population:
         return model.scan(data, **reading)
-    return Findings(model, [model.scanner().scan(training.recording)], reading, ())
+    return Findings(model, [replace(model.scanner(), has_hindsight=True).scan(training.recording)], reading, ())
 
 
 def inspect(data: Any, **keywords: Any) -> dict[str, Any]:

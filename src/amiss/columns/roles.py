@@ -20,6 +20,7 @@ from amiss.runtime.forks import require_working_polars
 
 _ASKED = "as asked"
 _MOSTLY_EMPTY = "mostly empty"
+_FEWEST_READINGS = 12
 
 
 def infer_schema(
@@ -133,7 +134,9 @@ def _column(
         column.sentinels = sentinels
         column.missing += int(present.cast(pl.Float64).is_in(sentinels).sum())
         column.reason += f"; {' or '.join(f'{code:.7g}' for code in sentinels)} means missing"
-    is_sparse = column.missing > len(cells) / 2 and cells.name not in table.absent
+    # A sensor may report seldom, or only by day.
+    is_sensor = series and column.role == "feature" and not is_category and len(present) >= _FEWEST_READINGS
+    is_sparse = column.missing > len(cells) / 2 and cells.name not in table.absent and not is_sensor
     if settled is None and column.role in ("feature", "id") and is_sparse:
         column.role, column.reason = "ignored", _MOSTLY_EMPTY
     if column.role in ("feature", "group") and is_category:

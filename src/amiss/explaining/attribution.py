@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.columns.schema import Schema
+from amiss.methods.contract import Explained
 from amiss.numerics.kernels.encoding import INFINITE, MEDIAN, MISSING, MOVED, SCALE
 from amiss.runtime.forks import require_working_polars
 from amiss.runtime.threads import in_parallel, pieces
@@ -74,6 +75,11 @@ def _fill(scan: Scan, stretch: Stretch, rows: np.ndarray, mine: np.ndarray, whol
     if scorer is None:
         return
     positions = stretch.rows.searchsorted(rows[mine])
+    if stretch.hindsight:
+        known = Explained(*(None if own is None else own[positions] for own in stretch.hindsight.explained))  # type: ignore[arg-type]
+        found = explain_cells(scorer, whole.observed[mine].T.copy(), None, None, np.arange(len(mine)), scan.scores[rows[mine]], known)
+        whole.contributions[mine], whole.expected[mine], whole.novel[mine], whole.contexts[mine] = found
+        return
     # Rows of a series bring their history along; those that share its start share one run through it.
     firsts = positions
     if scorer.method.for_series:
@@ -113,11 +119,12 @@ def explain_cells(
     starts: np.ndarray | None,
     keep: np.ndarray,
     scores: np.ndarray,
+    explained: Explained | None = None,
 ) -> tuple[np.ndarray, ...]:
     """The fields of `Attribution`, but for `observed`, of the rows `keep`, which got these `scores`."""
     encoder = scorer.encoder
     block, novelties = encoder.encode(cells, times, starts)
-    explained = scorer.method.explain_block(block)
+    explained = explained or scorer.method.explain_block(block)
     contributions = encoder.by_column(explained.contributions[keep].astype(np.float64, copy=False))
     expected = encoder.expected_cells(*(None if own is None else own[keep] for own in explained[1:3]))
     expected = np.full(contributions.shape, np.nan) if expected is None else expected

@@ -10,15 +10,13 @@ from amiss.columns.description import describe_reading, merged_reading, plain_ti
 from amiss.columns.schema import Column, Schema
 from amiss.explaining.event_table import worst_events
 from amiss.explaining.worst import findings, merged_findings
-from amiss.numerics.windows import NO_TIME
+from amiss.numerics.windows import NO_TIME, is_clock_change
 from amiss.scoring.scanner import Scan
 from amiss.scoring.scorer import Scorer
 
 NOTHING_UNUSUAL = "nothing unusual"
 UNUSUAL = "unusual"
 _GROUPS_NAMED = 5
-_HOUR = 3_600_000_000
-_DAY = 24 * _HOUR
 
 
 class Totals:
@@ -157,7 +155,7 @@ def time_problems(scan: Scan) -> list[dict[str, Any]]:
             usual[rows], compared[rows], restarted[rows] = stretch.timeline.step, ~new_file[own], starts[own]
     untimed = recording.times == NO_TIME
     compared &= ~untimed
-    clock_change = compared & _is_clock_change(recording.times, steps, usual) & recording.time.dtype.is_temporal()
+    clock_change = compared & is_clock_change(recording.times, steps, usual) & recording.time.dtype.is_temporal()
     compared &= ~clock_change
     kinds = {
         "a gap in time, after which the series starts afresh": compared & restarted & (steps > 0),
@@ -167,14 +165,6 @@ def time_problems(scan: Scan) -> list[dict[str, Any]]:
         "a row without a time, taken as at the time before": untimed,
     }
     return [_problem(scan, what, np.flatnonzero(rows)) for what, rows in kinds.items() if rows.any()]
-
-
-def _is_clock_change(times: np.ndarray, steps: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """An hour gained or lost in the small hours of a Sunday."""
-    changed = np.abs(steps - usual) == _HOUR
-    sunday = (times[changed] // _DAY + 4) % 7 == 0
-    changed[changed] = sunday & (times[changed] % _DAY <= 4 * _HOUR)
-    return changed
 
 
 def _problem(scan: Scan, what: str, rows: np.ndarray) -> dict[str, Any]:

@@ -21,13 +21,15 @@ from amiss.options import Settings
 from amiss.runtime import progress
 from amiss.runtime.threads import in_parallel
 from amiss.scoring.profile import SAMPLE_ROWS, SERIES_ROWS, TrainingProfile
+from amiss.scoring.schedule import Schedule
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.timeline import Timeline
 
 FEWEST_TABLE_ROWS = 8
-FEWEST_SERIES_ROWS = 20
+FEWEST_SERIES_ROWS = 12
 ENOUGH_SCORES = 20_000
 _FOLDS = 5
+_MOVED = 5e-4
 
 
 def fit_scorer(
@@ -68,13 +70,15 @@ def fit_scorer(
     novelty_rules = NoveltyRules.of(novelty_counts, len(rows), calibration, known_normal=known_normal)
     if schema.series:
         # An idle counter or switch that stirs is common in machines: it is flagged, but below the real events.
-        novelty_rules = novelty_rules.with_moves_up_to(calibration.limit(settings.rate(known_normal) / 2))
+        novelty_rules = novelty_rules.with_moves_up_to(calibration.limit(min(_MOVED, 1 / len(rows))))
     sample = recording.cells(sample_of(rows, SERIES_ROWS if schema.series else SAMPLE_ROWS, rng))
     latest = recording.cells(rows[-SERIES_ROWS:]) if schema.series else None
     fitted = block[-SERIES_ROWS:] if schema.series else sample_of(block, SAMPLE_ROWS, rng)
-    profile = TrainingProfile.of(sample, latest, schema.features, method, fitted, calibrated.held_out_error)
+    errors = method.hindsight.scores[-SERIES_ROWS:] if method.hindsight else method.errors(fitted)
+    profile = TrainingProfile.of(sample, latest, schema.features, method.reconstructs, errors, calibrated.held_out_error)
     parts = (encoder, method, calibration, novelty_rules, calibrated.warning, profile)
-    return Scorer(*parts, timeline.step, len(rows), len(used), len(used) - len(block))
+    schedule = Schedule.learn(timeline.times, timeline.gaps, timeline.step, known_normal=known_normal)
+    return Scorer(*parts, timeline.step, len(rows), len(used), len(used) - len(block), schedule=schedule)
 
 
 def fit_table(method: Method, block: Block, known_normal: bool, rng: np.random.Generator) -> Calibrated:

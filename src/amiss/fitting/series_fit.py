@@ -38,6 +38,8 @@ class _Scores(NamedTuple):
 
 
 def fit_series(method: Method, block: Block, known_normal: bool, rng: np.random.Generator) -> Calibrated:
+    if method.sets_own_limit:
+        return Calibrated(method.fit(block, known_normal=known_normal), Calibration.of_surprises(len(block)))
     if known_normal:
         normal, error = _on_later_rows(method, block)
     else:

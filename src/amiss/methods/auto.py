@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from amiss.errors import AmissError
-from amiss.methods.contract import Explained, Method, Scored, State
+from amiss.methods.contract import Explained, Hindsight, Method, Scored, State
 from amiss.methods.registry import new_method
 from amiss.numerics.block import Block
 from amiss.numerics.folds import sample_of
@@ -146,10 +146,10 @@ class TableAuto(Auto):
 
 @saved("series-auto")
 class SeriesAuto(Auto):
-    """The default for a series. `Auto` says how its checks are combined.
+    """The default for a series. docs/series-default.md says how its checks are combined.
 
     Args:
-        checks: The names of the methods to combine. By default "forecast".
+        checks: The names of the methods to combine. By default "baseline", "shape", "cells" and "forecast".
         seed: Covers every random choice.
 
     >>> from amiss import SeriesAuto, samples, scan
@@ -157,5 +157,23 @@ class SeriesAuto(Auto):
     'unusual'
     """
 
-    usual_checks = ("forecast",)
+    usual_checks = ("baseline", "cells", "shape", "forecast")
     for_series = True
+
+    def _new_checks(self) -> list[Method]:
+        from amiss.methods.series.panel.panel import Panel  # a table has no use for it
+
+        checks = super()._new_checks()
+        return [Panel(self.seed, [check.name for check in checks])] if len(checks) > 1 else checks
+
+    @property
+    def sets_own_limit(self) -> bool:
+        return self._new_checks()[0].sets_own_limit
+
+    @property
+    def hindsight(self) -> Hindsight | None:
+        return self.checks_[0].hindsight
+
+    @property
+    def alignment(self) -> int:
+        return self.checks_[0].alignment

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -43,6 +43,16 @@ class Explained(NamedTuple):
     @classmethod
     def by_distance(cls, block: Block, expected: np.ndarray) -> "Explained":
         return cls((block.values - expected) ** 2, expected)
+
+
+class Hindsight(Protocol):
+    """The fitted rows of a series, judged as a whole."""
+
+    @property
+    def scores(self) -> np.ndarray: ...
+
+    @property
+    def explained(self) -> Explained: ...
 
 
 class Method(ABC):
@@ -95,6 +105,16 @@ class Method(ABC):
     def gives_surprise(self) -> bool:
         """Whether a score is −ln p by the method's own account, so that no reference is needed to flag by it."""
         return False
+
+    @property
+    def sets_own_limit(self) -> bool:
+        """Whether its surprises hold for a series too, and allow for drift."""
+        return False
+
+    @property
+    def hindsight(self) -> Hindsight | None:
+        """After a fit on a series that was not known to be normal, from a method that can look both ways."""
+        return None
 
     def partners(self, feature: int) -> list[int]:
         """For a method that judges relationships: the features that this one moves with, closest first."""

@@ -26,6 +26,8 @@ TABLE_METHODS = {
 
 SERIES_METHODS = {
     "auto": "auto.SeriesAuto",
+    "baseline": "series.panel.panel.Baseline",
+    "shape": "series.panel.panel.Shape",
     "forecast": "series.forecast.forecast.Forecast",
     "var": "series.var.VAR",
     "graph": "series.graph.graph.CorrelationGraph",

@@ -4,6 +4,8 @@ import numpy as np
 
 NO_TIME = np.iinfo(np.int64).min
 GAP_STEPS = 10
+HOUR = 3_600_000_000
+_DAY = 24 * HOUR
 
 
 def usual_step(times: np.ndarray) -> int:
@@ -22,3 +24,11 @@ def rows_since_start(starts: np.ndarray, before: int = 0) -> np.ndarray:
 def window_rows(ends: np.ndarray, ages: np.ndarray, window: int) -> np.ndarray:
     """The rows of the window that ends at each. One that would reach back past a start repeats the first row."""
     return ends[:, None] - np.minimum(np.arange(window)[::-1], ages[:, None])
+
+
+def is_clock_change(times: np.ndarray, steps: np.ndarray, usual: np.ndarray | int) -> np.ndarray:
+    """An hour gained or lost in the small hours of a Sunday."""
+    changed = np.abs(steps - usual) == HOUR
+    sunday = (times[changed] // _DAY + 4) % 7 == 0
+    changed[changed] = sunday & (times[changed] % _DAY <= 4 * HOUR)
+    return changed

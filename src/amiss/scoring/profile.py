@@ -6,8 +6,6 @@ from typing import Annotated, Self
 import numpy as np
 
 from amiss.columns.schema import Column
-from amiss.methods.contract import Method
-from amiss.numerics.block import Block
 from amiss.runtime.saveable import saved
 
 QUANTILES = np.array([0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 1])
@@ -44,14 +42,13 @@ class TrainingProfile:
         sample: np.ndarray,
         latest: np.ndarray | None,
         columns: list[Column],
-        method: Method,
-        block: Block,
+        reconstructs: bool,
+        errors: np.ndarray,
         held_out: float | None,
     ) -> Self:
-        """`sample` is cells from all over, `latest` a series' last cells, and `block` rows that were fitted."""
+        """`sample` is cells from all over, `latest` a series' last cells, and `errors` those of fitted rows."""
         marks = np.array([_marks(cells, column) for cells, column in zip(sample, columns, strict=True)])
         shares = count_traits(sample, marks, columns) / sample.shape[1]
-        errors = method.errors(block)
         autocorrelation_times, repeats = np.ones(len(columns) + 1), np.zeros(len(columns))
         if latest is not None:
             clipped = np.nan_to_num(np.clip(latest, marks[:, 1:2], marks[:, -2:-1]) - marks[:, MEDIAN, None], posinf=0)
@@ -63,7 +60,7 @@ class TrainingProfile:
             autocorrelation_times = np.array([_autocorrelation_time(values) for values in (*clipped, ranks)])
             repeats = (latest[:, 1:] == latest[:, :-1]).mean(axis=1)
         return cls(
-            marks, shares, sample.shape[1], autocorrelation_times, repeats, method.reconstructs, errors.mean(), held_out
+            marks, shares, sample.shape[1], autocorrelation_times, repeats, reconstructs, errors.mean(), held_out
         )
 
     def moved(self, offsets: np.ndarray) -> Self:

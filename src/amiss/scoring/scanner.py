@@ -9,9 +9,9 @@ from amiss.calibration.p_values import SMALLEST_P
 from amiss.calibration.verdict import is_clear
 from amiss.columns.recording import Recording, as_slice
 from amiss.columns.schema import Schema
-from amiss.methods.contract import State
+from amiss.methods.contract import Hindsight, State
 from amiss.runtime import progress
-from amiss.runtime.threads import in_parallel, pieces
+from amiss.runtime.threads import in_parallel, pieces, rows_in_cache
 from amiss.scoring.pool import Pool
 from amiss.scoring.scorer import Scorer
 from amiss.scoring.timeline import SeriesState, Timeline, rows_kept
@@ -32,6 +32,7 @@ class Stretch:
     """The first rows are only history; another stretch judges them."""
     unknown: bool = False
     """The model has never seen this group."""
+    hindsight: Hindsight | None = None
 
     @property
     def is_flagged_as_new(self) -> bool:
@@ -73,6 +74,8 @@ class Scan:
     """Rows with too little history: warming up, or without a scorer."""
     extras: dict[str, np.ndarray] = field(default_factory=dict)
     """The method's; −1 for a row without a scorer."""
+    outages: dict[int, int] = field(default_factory=dict)
+    """For each row that follows one: the time since the row before."""
 
     @cached_property
     def flags(self) -> np.ndarray:
@@ -146,6 +149,8 @@ class Scanner:
     series_states: dict[str, SeriesState] = field(default_factory=dict)
     """Where each group's series has got to."""
     rows: int = 0
+    has_hindsight: bool = False
+    """Whether the input is just what the scorers were fitted on."""
 
     def scorer_of(self, group: str) -> Scorer | None:
         return self.scorers.get(group) or (self.pool.scorer_of(group) if self.pool else None)
@@ -178,7 +183,8 @@ class Scanner:
                 if self.schema.series
                 else Timeline()
             )
-            stretches.append(Stretch(group, scorer, rows, timeline, unknown=group not in self.scorers))
+            hindsight = scorer.method.hindsight if scorer and self.has_hindsight else None
+            stretches.append(Stretch(group, scorer, rows, timeline, 0, group not in self.scorers, hindsight))
         return stretches
 
 
@@ -192,7 +198,8 @@ def _score(scan: Scan, stretch: Stretch, advance: progress.Advance) -> SeriesSta
         return None if timeline.starts is None else SeriesState(age=1)
 
     def judge(at: slice, state: State) -> State:
-        judged = scorer.judge(scan.recording.cells(stretch.rows[at]), *timeline.at(at), state)
+        scores = stretch.hindsight.scores[at] if stretch.hindsight else None
+        judged = scorer.judge(scan.recording.cells(stretch.rows[at]), *timeline.at(at), state, scores)
         own = slice(max(0, stretch.lead_in - at.start), None)
         rows = as_slice(stretch.rows[at][own])
         scan.scores[rows], scan.p_values[rows] = judged.scores[own], judged.p_values[own]
@@ -203,7 +210,8 @@ def _score(scan: Scan, stretch: Stretch, advance: progress.Advance) -> SeriesSta
         advance(len(judged.scores[own]))
         return judged.state
 
-    parts, state = pieces(len(stretch.rows), scorer.method.rows_per_piece), timeline.before.state
+    size = rows_in_cache(len(scan.recording.columns)) if stretch.hindsight else scorer.method.rows_per_piece
+    parts, state = pieces(len(stretch.rows), size), timeline.before.state
     if scorer.method.for_series:
         for at in parts:
             state = judge(at, state)
@@ -212,4 +220,17 @@ def _score(scan: Scan, stretch: Stretch, advance: progress.Advance) -> SeriesSta
     if timeline.starts is None:
         return None
     scan.unjudged[as_slice(stretch.judged_rows)] = timeline.ages[stretch.lead_in :] < scorer.method.warm_up
+    _mark_outages(scan, stretch, scorer)
+    if stretch.hindsight:
+        return None
     return timeline.series_state(scan.recording.cells(stretch.rows[-rows_kept(scorer.method) :]), state, scorer.method)
+
+
+def _mark_outages(scan: Scan, stretch: Stretch, scorer: Scorer) -> None:
+    at, least = scorer.outages(stretch.timeline.times, stretch.timeline.gaps)
+    if len(at):
+        at, least = at[at >= stretch.lead_in], least[at >= stretch.lead_in]
+        rows = stretch.rows[at]
+        scan.scores[rows] = np.maximum(scan.scores[rows], least)
+        scan.p_values[rows], scan.unjudged[rows] = scorer.p_values(scan.scores[rows]), False
+        scan.outages.update(zip(rows.tolist(), stretch.timeline.gaps[at].tolist(), strict=True))

@@ -6,11 +6,14 @@ import numpy as np
 from amiss.calibration.novelty import NoveltyRules
 from amiss.calibration.p_values import Calibration
 from amiss.columns.encoder import Encoder
-from amiss.methods.contract import Method, State
+from amiss.methods.contract import Method, Scored, State
 from amiss.methods.series.windowed import Windowed
 from amiss.numerics.windows import GAP_STEPS
 from amiss.runtime.saveable import saved
 from amiss.scoring.profile import TrainingProfile
+from amiss.scoring.schedule import Schedule
+
+_OUTAGE = 1e-12
 
 
 class Judged(NamedTuple):
@@ -42,6 +45,7 @@ class Scorer:
     """How many times further above the lowest normal score a row may go; more than 1 only after adapting."""
     gap_steps: int = GAP_STEPS
     """After a gap of more steps than this, a series starts afresh."""
+    schedule: Schedule | None = None
 
     @property
     def own_method(self) -> Method:
@@ -55,9 +59,10 @@ class Scorer:
     def sizes(self) -> dict[str, int]:
         return {"features": self.method.n_features_in_}
 
-    def judge(self, cells: np.ndarray, times: np.ndarray | None, starts: np.ndarray | None, state: State) -> Judged:
+    def judge(self, cells: np.ndarray, times: np.ndarray | None, starts: np.ndarray | None, state: State, scores: np.ndarray | None = None) -> Judged:
+        """Any `scores` are the method's, from hindsight."""
         block, novelties = self.encoder.encode(cells, times, starts)
-        scores, state, extras = self.method.score_block(block, state)
+        scores, state, extras = self.method.score_block(block, state) if scores is None else Scored(scores, state)
         if self.score_scale != 1:
             scores = self.calibration.knots[0] + (scores - self.calibration.knots[0]) / self.score_scale
         if novelties is not None:
@@ -65,6 +70,13 @@ class Scorer:
         if self.warning is not None:
             extras = {**extras, "warning": self.warning.p_values(extras["warning"])}
         return Judged(scores, self.p_values(scores), extras, state)
+
+    def outages(self, times: np.ndarray | None, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that follow an outage, and the least score of each."""
+        if self.schedule is None or times is None:
+            return gaps[:0], np.zeros(0)
+        rows, lengths = self.schedule.outages(times, gaps)
+        return rows, np.array([self.calibration.limit(_OUTAGE / length) for length in lengths])
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         return self.novelty_rules.adjusted(self.calibration.p_values(scores), scores)

@@ -52,6 +52,8 @@ class Timeline:
     ages: np.ndarray = field(default_factory=_NONE.copy)
     """How many rows lie between each row and the last fresh start."""
     last_time: int = NO_TIME
+    gaps: np.ndarray = field(default_factory=_NONE.copy)
+    """The time from the row before to each row; 0 at the first of a file."""
 
     @classmethod
     def of(
@@ -74,11 +76,12 @@ class Timeline:
         """The rows that follow `before`. Missing `times` are filled in, and `starts` added to, in place."""
         if times is None and before.times:
             times = np.full(len(starts), NO_TIME)
-        ages = np.empty(len(starts), np.int64)
-        last = _find_starts(_NONE if times is None else times, starts, ages, before.time, before.age, gap_steps * step)
+        ages, gaps = np.zeros((2, len(starts)), np.int64)
+        known = _NONE if times is None else times
+        last = _find_starts(known, starts, ages, gaps, before.time, before.age, gap_steps * step)
         if times is not None and before.cells and not before.times:
             before = replace(before, times=tuple(np.full(chunk.shape[1], times[0]) for chunk in before.cells))
-        return cls(times, starts, step if times is not None else 0, before, ages, last)
+        return cls(times, starts, step if times is not None else 0, before, ages, last, gaps)
 
     def at(self, positions: slice | np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
         return (
@@ -98,7 +101,7 @@ class Timeline:
 
 
 @kernel
-def _find_starts(times: np.ndarray, starts: np.ndarray, ages: np.ndarray, last: int, age: int, gap: int) -> int:
+def _find_starts(times: np.ndarray, starts: np.ndarray, ages: np.ndarray, gaps: np.ndarray, last: int, age: int, gap: int) -> int:
     """A row without a time takes that of the row before it, or else the first one known. Gives the last one known."""
     for row in range(len(times)):
         if last == NO_TIME:
@@ -107,6 +110,7 @@ def _find_starts(times: np.ndarray, starts: np.ndarray, ages: np.ndarray, last: 
         if len(times) and times[row] == NO_TIME:
             times[row] = 0 if last == NO_TIME else last
         elif len(times):
+            gaps[row] = 0 if starts[row] or age == 0 else times[row] - last
             starts[row] |= times[row] < last or 0 < gap < times[row] - last
             last = times[row]
         starts[row] |= age == 0

@@ -136,6 +136,9 @@ class Stream(Generic[M]):
             timeline = Timeline.after(before, times, np.zeros(1, bool), scorer.step, scorer.gap_steps)
             times, starts, warming_up = timeline.times, timeline.starts, timeline.ages.item() < scorer.method.warm_up
             scores, p_values, extras, state = scorer.judge(cells, times, starts, timeline.before.state)
+            if len(least := scorer.outages(times, timeline.gaps)[1]):
+                scores = np.maximum(scores, least)
+                p_values, warming_up = scorer.p_values(scores), False
             scanner.series_states[group] = timeline.series_state(cells, state, scorer.method)
         else:
             times, starts, warming_up = None, None, False

@@ -20,7 +20,7 @@ LOWER, MIDDLE, UPPER, VARIANCE, LOG_SPREAD, TYPICAL = range(6)
 USUAL, ROWS, DIVERSITY = range(3)
 TOTAL, EXCEPTIONS, MEANT, MISSPELT = range(4)
 # The planes of `details`.
-RESIDUAL, DISTANCE, EXPECTED, CONTEXT = range(4)
+RESIDUAL, DISTANCE, EXPECTED, CONTEXT, PREDICTED = PLANES = range(5)
 
 TILE, LARGEST = 256, 10**15
 
@@ -122,6 +122,7 @@ def _judge_numbers(
         evidence[i] = max(in_context, alone)
         if details.size:
             details[RESIDUAL, j, first + i], details[DISTANCE, j, first + i] = residual, distance
+            details[PREDICTED, j, first + i] = _in_units(np.float64(predicted[i]), states[j, i], form)
             # A context that is itself far out, or that leaves the cell looking ordinary, is no guide.
             guided = 2 * in_context > alone and abs(beyond[i]) < 1
             expected, context = (np.float64(predicted[i]), main_context[j]) if guided else (0.0, -1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from amiss.methods.series.forecast.cycles import possible_cycles, without_cycles
 from amiss.methods.series.forecast.flatlines import allowed_gaps, allowed_repeats
-from amiss.methods.series.forecast.stationarity import non_stationary
+from amiss.methods.series.forecast.stationarity import held, non_stationary
 from amiss.numerics import columnwise
 from amiss.numerics.block import Block, Kind
 from amiss.numerics.columnwise import transposed
@@ -49,7 +49,7 @@ class Deseasonaliser:
     """Results stop here, so that squared errors fit in single precision."""
 
     @classmethod
-    def learn(cls, block: Block, seed: int, known_normal: bool) -> Self:
+    def learn(cls, block: Block, seed: int, known_normal: bool, flatlines: bool) -> Self:
         origin, step = (0, 0) if block.times is None else (int(block.times[0]), usual_step(block.times))
         ranges = columnwise.ranges(block.values)
         spans = ranges[1] - ranges[0]
@@ -73,8 +73,8 @@ class Deseasonaliser:
 
         varying = np.flatnonzero(numbers)
         in_parallel(learn_some, [varying[at] for at in pieces(len(varying), -(-_VALUES_AT_ONCE // len(sample.times)))])
-        traits[MOST_MISSING] = allowed_gaps(block, known_normal)
-        traits[[MOST_REPEATS, RESTING]] = allowed_repeats(block, numbers, ranges, known_normal)
+        traits[MOST_MISSING] = allowed_gaps(block, known_normal) if flatlines else np.inf
+        traits[[MOST_REPEATS, RESTING]] = allowed_repeats(block, numbers & flatlines, ranges, known_normal)
         found = [(cycle, profile) for cycle, profile in zip(sample.cycles, profiles, strict=True) if profile.any()]
         cycles = np.array([(cycle.period, cycle.knots) for cycle, _ in found], np.int64).reshape(-1, 2)
         joined = np.concatenate([np.zeros((0, len(spans))), *(profile for _, profile in found)])
@@ -114,7 +114,7 @@ class _SeriesSample:
         """For these numbers: which are differenced, their profiles, and their values with and without the cycles."""
         levels = self._known(self.values[columns].T, self._rows, columns)
         profiles, rest = without_cycles(levels, self.cycles)
-        differenced = non_stationary(_held(levels), _held(rest))
+        differenced = non_stationary(held(levels), held(rest))
         if differenced.any():
             levels[:, differenced] = self._steps(levels[:, differenced], columns[differenced])
             profiles, rest = without_cycles(levels, self.cycles)
@@ -134,12 +134,3 @@ class _SeriesSample:
         if self._block.missing is not None:
             values[self._block.missing[rows[:, None], columns]] = np.nan
         return values
-
-
-def _held(values: np.ndarray) -> np.ndarray:
-    """Each NaN is replaced by the last value before it, or else the first after it, or else 0."""
-    known = ~np.isnan(values)
-    if known.all():
-        return values
-    latest = np.maximum.accumulate(np.where(known, np.arange(len(values))[:, None], known.argmax(axis=0)))
-    return np.asfortranarray(np.nan_to_num(np.take_along_axis(values, latest, axis=0)))

@@ -11,10 +11,10 @@ _MOST_FAULTY_RUNS = 0.005
 
 
 def allowed_gaps(block: Block, known_normal: bool) -> np.ndarray:
-    allowed = np.full(block.values.shape[1], _most_in_a_row(np.zeros(1, bool), known_normal))
+    allowed = np.full(block.values.shape[1], most_in_a_row(np.zeros(1, bool), known_normal))
     if block.missing is not None:
         for j in np.flatnonzero(block.missing.any(axis=0)):
-            allowed[j] = _most_in_a_row(block.missing[:, j].copy(), known_normal)
+            allowed[j] = most_in_a_row(block.missing[:, j].copy(), known_normal)
     return allowed
 
 
@@ -24,12 +24,12 @@ def allowed_repeats(block: Block, numbers: np.ndarray, ranges: np.ndarray, known
     if block.missing is not None:
         repeated &= ~block.missing[1:]
     allowed, repeated = np.tile([[np.inf], [np.nan]], len(numbers)), transposed(repeated)
-    allowed[0, numbers] = _most_in_a_row(np.zeros(1, bool), known_normal)
+    allowed[0, numbers] = most_in_a_row(np.zeros(1, bool), known_normal)
     for j in np.flatnonzero(numbers & repeated.any(axis=1)):
         values, repeats = block.values[1:, j], repeated[j]
         resting = _resting_value(values, repeats, ranges[:, j])
         repeats[repeats] = values[repeats] != resting
-        allowed[:, j] = _most_in_a_row(repeats, known_normal), resting
+        allowed[:, j] = most_in_a_row(repeats, known_normal), resting
     return allowed
 
 
@@ -40,7 +40,7 @@ def _resting_value(values: np.ndarray, repeats: np.ndarray, ends: np.ndarray) ->
     return next((end for end in ends if np.count_nonzero(stops == end) > often), np.nan)
 
 
-def _most_in_a_row(flat: np.ndarray, known_normal: bool) -> float:
+def most_in_a_row(flat: np.ndarray, known_normal: bool) -> float:
     """Well over the longest normal run of `flat` rows.
 
     Without a reference, the few longest runs count only as long as each is within the limit set by the shorter.

@@ -39,6 +39,7 @@ class Forecast(Method):
 
     Args:
         seed: Covers every random choice.
+        flatlines: Whether a column that stays at one value, or blank, for unusually long is a fault.
 
     >>> from amiss import Forecast, samples, scan
     >>> sensors = samples.correlation_break()
@@ -50,6 +51,7 @@ class Forecast(Method):
     for_series = True
 
     seed: int = 0
+    flatlines: bool = True
 
     deseasonaliser_: Deseasonaliser = learned()
     forecaster_: Forecaster = learned()
@@ -69,7 +71,7 @@ class Forecast(Method):
 
     def learn(self, block: Block, known_normal: bool) -> None:
         self.deseasonaliser_ = (
-            self._whole.deseasonaliser_ if self._whole else Deseasonaliser.learn(block, self.seed, known_normal)
+            self._whole.deseasonaliser_ if self._whole else Deseasonaliser.learn(block, self.seed, known_normal, self.flatlines)
         )
         block = only(block, spread_stretches(len(block), np.clip(_FITTED_VALUES // self.n_features_in_, *_FITTED_ROWS)))
         starts, numbers = block.starts_given({}), self.deseasonaliser_.numbers

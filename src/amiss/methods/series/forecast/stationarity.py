@@ -47,3 +47,12 @@ def _walks_at_random(values: np.ndarray) -> np.ndarray:
         walks &= np.abs(over_lag - step) < 3 * np.sqrt(lag / len(values)) * step
     walks[walks] = np.median(np.abs(np.diff(values[:, walks], axis=0)), axis=0) ** 2 > step[walks] / 10
     return walks
+
+
+def held(values: np.ndarray) -> np.ndarray:
+    """Each NaN is replaced by the last value before it, or else the first after it, or else 0."""
+    known = ~np.isnan(values)
+    if known.all():
+        return values
+    latest = np.maximum.accumulate(np.where(known, np.arange(len(values))[:, None], known.argmax(axis=0)))
+    return np.asfortranarray(np.nan_to_num(np.take_along_axis(values, latest, axis=0)))

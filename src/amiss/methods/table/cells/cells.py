@@ -13,6 +13,7 @@ from amiss.numerics.compiling import read_only
 from amiss.numerics.folds import sample_rows, without_copies
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.runtime.saveable import learned, saved, saved_fields
+from amiss.runtime.threads import in_parallel, row_pieces
 
 _MOST_CELLS = 1_000_000
 _MOST_RELATED_COLUMNS = 250
@@ -31,6 +32,7 @@ class Cells(Method):
 
     Args:
         seed: Covers every random choice.
+        states: Whether a number's being zero, negative or at its mode is judged as a category, and not by its size.
 
     >>> from amiss import Cells, samples, scan
     >>> scan(samples.faulty_orders(), method=Cells()).explain([211])["column"][0]
@@ -42,6 +44,7 @@ class Cells(Method):
     most_rows = 100_000
 
     seed: int = 0
+    states: bool = True
 
     forms_: Annotated[np.ndarray, "given × 16"] = learned()
     amounts_: Amounts = learned()
@@ -62,6 +65,8 @@ class Cells(Method):
                 for own, count in zip(cells, levels, strict=True)
             ]
         )
+        if not self.states:
+            self.forms_[:, [fields.MODE, fields.HAS_ZEROS, fields.HAS_NEGATIVES]] = np.nan, 0, 0
         values, states = np.empty(cells.shape, np.float32), np.empty(cells.shape, np.int32)
         fields.describe_cells(read_only(cells), 0, self.forms_, values, states, cells.shape[1])
         some = np.sort(np.nan_to_num(values[:, :5000]))
@@ -98,9 +103,14 @@ class Cells(Method):
         if len(cells) != len(self.forms_):
             raise ValueError(f"{len(cells)} columns were given to a method of {len(self.forms_)}")
         evidence = np.zeros((len(self.amounts_.terms), cells.shape[1]))
-        details = np.full((4, *evidence.shape), np.nan) if detailed else _NO_DETAILS
+        details = np.full((len(fields.PLANES), *evidence.shape), np.nan) if detailed else _NO_DETAILS
         fields.judge_cells(read_only(cells), self.forms_, *self._tables, evidence, details)
         return evidence, details
+
+    def details(self, cells: np.ndarray, plane: int) -> np.ndarray:
+        """One of the planes that `judge_cells` fills."""
+        parts = in_parallel(lambda at: self._judge(cells[:, at], detailed=True)[1][plane], row_pieces(*cells.shape[::-1]))
+        return np.concatenate(parts, axis=1)
 
     def score_block(self, block: Block, state: State) -> Scored:
         evidence = self._judge(block.as_cells()[0])[0]

@@ -1,0 +1,1 @@
+"""What each column usually does: its form, level and cycles."""

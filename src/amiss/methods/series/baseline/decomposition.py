@@ -1,0 +1,134 @@
+"""Splits one column into its form, its cycles and the rest. Each is chosen by its error on other rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amiss.methods.series.baseline.phases import Phases, period_of
+from amiss.methods.series.baseline.profiles import noise_profile, profile_of
+from amiss.numerics.gaps import RECURRING
+from amiss.numerics.running import quantiles_of, slow_medians
+
+# A form's fields. A value is (f(x) − CENTRE) / SPREAD, where f is plain, a square root, or asinh(x / UNIT).
+POWER, UNIT, CENTRE, SPREAD, GRAIN = range(5)
+PLAIN, ROOT, LOGARITHM = 1, 0.5, 0
+LARGEST = 1e9
+# Another form must lower the error by this share.
+_BETTER = 0.05
+_FEW_TURNS = 6
+
+
+class Parts(NamedTuple):
+    form: np.ndarray
+    rest: np.ndarray
+    """The values in their form, less the cycles."""
+    profiles: dict[int, np.ndarray]
+    """By the place of their phases."""
+    noise: dict[int, np.ndarray]
+    """Likewise, for one cycle or none: how much larger the noise is at each phase."""
+    period: int = 0
+    """What the autocorrelation of the rest shows, in rows."""
+
+
+def is_counter(cells: np.ndarray) -> bool:
+    """It only ever rises, but for a few resets."""
+    known = cells[~np.isnan(cells)]
+    rises, falls = np.count_nonzero(known[1:] > known[:-1]), known[1:] < known[:-1]
+    resets = np.count_nonzero(known[1:][falls] < known[:-1][falls] / 2)
+    return bool(rises >= max(RECURRING, len(known) / 10, 20 * falls.sum()) and 2 * resets >= falls.sum())
+
+
+def rates(cells: np.ndarray, before: np.ndarray, steps: np.ndarray | float) -> np.ndarray:
+    """A counter's rise for each usual step of time. A reset has none."""
+    return np.where((cells < before / 2) & (before > 0), np.nan, (cells - before) / np.maximum(steps, 1))
+
+
+def in_form(cells: np.ndarray, form: np.ndarray) -> np.ndarray:
+    """`form` is one column's fields, or fields × columns × 1."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        bent = cells
+        if np.any(form[POWER] == ROOT):
+            bent = np.where(form[POWER] == ROOT, np.sign(cells) * (np.sqrt(np.abs(cells) + form[UNIT]) - np.sqrt(form[UNIT])), bent)
+        if np.any(form[POWER] == LOGARITHM):
+            bent = np.where(form[POWER] == LOGARITHM, np.arcsinh(cells / form[UNIT]), bent)
+        return ((bent - form[CENTRE]) / form[SPREAD]).clip(-LARGEST, LARGEST).astype(np.float32)
+
+
+def in_units(values: np.ndarray, form: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):
+        bent = values.astype(np.float64) * form[SPREAD] + form[CENTRE]
+        squared = (np.maximum(bent, 0) + np.sqrt(form[UNIT])) ** 2 - form[UNIT]
+        grown = form[UNIT] * np.sinh(np.maximum(bent, 0))
+        return np.where(form[POWER] == ROOT, squared, np.where(form[POWER] == LOGARITHM, grown, bent))
+
+
+def level_reach(rows: int) -> int:
+    """How many rows on each side make the level."""
+    return int(np.clip(rows // 8, 12, 720))
+
+
+def decompose(cells: np.ndarray, phases: list[Phases], *, held_out: bool) -> Parts:
+    """With `held_out`, the rest is as large as it will be for new rows."""
+    lowest, low, middle, high = quantiles_of(cells, 0.001, 0.1, 0.5, 0.9) / 2
+    grain = _grain(cells)
+    powers = (PLAIN, ROOT, LOGARITHM) if lowest >= 0 and high > 1.5 * low and middle > low / 2 and middle > 0 else (PLAIN,)
+    unit = max(grain, middle / 5)
+    plain = _in_this_form(cells, _form(cells, PLAIN, unit, grain), phases, held_out)
+    best, least = plain, _error(cells, plain) * (1 - _BETTER) if len(powers) > 1 else 0
+    for power in powers[1:]:
+        parts = _in_this_form(cells, _form(cells, power, unit, grain), phases, held_out)
+        if (error := _error(cells, parts)) < least:
+            best, least = parts, error
+    form, rest, profiles = best[:3]
+    period, noise = period_of(rest), {}
+    if profiles:
+        place = max(profiles, key=lambda place: profiles[place].std())
+        reach = level_reach(len(rest))
+        noise[place] = noise_profile(np.abs(rest - slow_medians(rest, reach, reach)), phases[place], form[GRAIN])
+    return Parts(form, rest, profiles, noise, period)
+
+
+def _grain(cells: np.ndarray) -> float:
+    """The step in which a column moves: the usual one if it seldom does, else the least that recurs."""
+    known = cells[~np.isnan(cells)] / 2
+    steps = np.abs(np.diff(known))
+    moves = np.sort(steps[steps > 0])
+    if len(moves) < RECURRING:
+        return float((known * 2 == np.rint(known * 2)).all() and len(moves) and moves[0] <= 0.5)
+    return 2 * float(moves[len(moves) // 2 if 2 * len(moves) < len(steps) else RECURRING // 2])
+
+
+def _form(cells: np.ndarray, power: float, unit: float, grain: float) -> np.ndarray:
+    form = np.array([power, unit if power == LOGARITHM else unit / 4, 0, 1, 0])
+    marks = quantiles_of(cells, 0, 0.16, 0.5, 0.84, 1)
+    marks = np.append(marks, marks[2] + grain)
+    if power != PLAIN:
+        marks = np.arcsinh(marks / unit) if power == LOGARITHM else np.sqrt(np.maximum(marks, 0) + form[UNIT]) - np.sqrt(form[UNIT])
+    lowest, low, middle, high, highest, above = marks / 2
+    spread = max(high - low, 2 * (above - middle)) or (highest - lowest) / 50 or 1.0
+    form[[CENTRE, SPREAD]] = 2 * middle, max(spread, 1e-290)
+    form[GRAIN] = max(2 * (above - middle) / form[SPREAD], 1e-3)
+    return form
+
+
+def _in_this_form(cells: np.ndarray, form: np.ndarray, phases: list[Phases], held_out: bool) -> Parts:
+    rest, profiles = in_form(cells, form), {}
+    for place, own in enumerate(phases):
+        if (profile := profile_of(rest, own, held_out=held_out)) is not None and not _is_alias(rest, own):
+            rest, profiles[place] = rest - profile.fitted, profile.usual
+    return Parts(form, rest, profiles, {})
+
+
+def _is_alias(values: np.ndarray, phases: Phases) -> bool:
+    """A few turns of any long cycle may happen to fit a short period."""
+    turns = phases.cells.max() // phases.bins + 1
+    return turns < _FEW_TURNS and 0 < period_of(values) < len(values) / turns / 10
+
+
+def _error(cells: np.ndarray, parts: Parts) -> float:
+    """The mean error, in the column's own units by the Jacobian of the form (Box and Cox, 1964)."""
+    form, reach, known = parts.form, level_reach(len(cells)), ~np.isnan(cells)
+    errors = np.abs(parts.rest - slow_medians(parts.rest, reach, reach))[known]
+    sizes = np.abs(cells[known]) / form[UNIT]
+    slopes = {PLAIN: 1.0, ROOT: 2 * np.sqrt(form[UNIT] * (sizes + 1)), LOGARITHM: form[UNIT] * np.hypot(sizes, 1)}[form[POWER]]
+    return float(np.nanmean(errors, dtype=np.float64) * form[SPREAD] * np.exp(np.log(slopes).mean()))

@@ -1,0 +1,32 @@
+"""The levels between which a machine switches, such as off, idle and on."""
+
+import numpy as np
+
+from amiss.numerics.running import quantiles_of, runs_of
+
+MOST_STATES = 4
+_MARKS = np.linspace(0.025, 0.975, 39)
+# A state holds about a sixth of the rows or more, and is entered again and again.
+_FEWEST_MARKS, _FEWEST_VISITS = 7, 3
+_APART = 4
+
+
+def states_of(values: np.ndarray, grain: float) -> np.ndarray:
+    """`MOST_STATES` levels, the last repeated. All are 0 unless there are several."""
+    marks, noise = quantiles_of(values, *_MARKS), max(*quantiles_of(np.abs(np.diff(values)), 0.5), grain)
+    groups = np.split(marks, np.flatnonzero(np.diff(marks) > _APART * noise) + 1)
+    groups = [own for own in groups if len(own) >= _FEWEST_MARKS]
+    levels = np.array([np.median(own) for own in groups], np.float32)
+    if not 1 < len(levels) <= MOST_STATES or max(map(np.ptp, groups)) > np.diff(levels).min() / 2:
+        return np.zeros(MOST_STATES, np.float32)
+    nearest = nearest_states(values[None, ~np.isnan(values)], levels[None])[0]
+    visits = [len(runs_of(nearest == level)[0]) for level in levels]
+    return np.pad(levels, (0, MOST_STATES - len(levels)), "edge") * (min(visits) >= _FEWEST_VISITS)
+
+
+def nearest_states(values: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """Numbers × rows, from numbers × rising states."""
+    nearest, several = np.zeros(values.shape, np.float32), np.flatnonzero(states.any(axis=1))
+    for j in several:
+        nearest[j] = states[j, ((states[j, 1:] + states[j, :-1]) / 2).searchsorted(values[j])]
+    return nearest

@@ -1,0 +1,1 @@
+"""The checks of the series default. Each turns residuals into lines of evidence."""

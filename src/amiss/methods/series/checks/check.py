@@ -1,0 +1,64 @@
+"""What a check of a series does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from amiss.methods.contract import State
+from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
+
+
+class Line(NamedTuple):
+    """One measure of one column, for every row."""
+
+    number: int
+    """The column's place among the numbers, or −1 for the whole row."""
+    weight: float
+    """In the blend, shared among the columns."""
+    floor: float
+    """Its usual spread is taken to be at least this."""
+    reach: int = 0
+    """For how many rows a fault still shows in it once it is over."""
+    is_lasting: bool = False
+    """Whether it shows only what lasts several rows, and so has no long tail from lone spikes."""
+
+
+class Evidence(NamedTuple):
+    line: Line
+    sizes: np.ndarray
+    """Never negative; NaN where there is none."""
+
+
+class Account(NamedTuple):
+    """What a check can add to the reasons."""
+
+    cells: np.ndarray | None = None
+    """Numbers × rows: the cells that it expects."""
+    shares: np.ndarray | None = None
+    """Rows × features, for a line of the whole row."""
+    features: np.ndarray | None = None
+    """Rows × features: what it expects of those that are no numbers."""
+
+
+class Check(ABC):
+    @abstractmethod
+    def learn(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:
+        """From the `normal` rows. Gives its lines as they would be for new normal rows, in the order of `measure`."""
+
+    @abstractmethod
+    def measure(self, seasonal: Seasonal, rows: Residuals, state: State) -> tuple[np.ndarray, State]:
+        """Lines × rows. No size uses a later row."""
+
+    @abstractmethod
+    def review(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:
+        """A whole series in hindsight, in place of `learn`. The earlier checks found nothing in the `normal` rows."""
+
+    def account(self, seasonal: Seasonal, rows: Residuals) -> Account:
+        """From a cold start, after `learn` or `review`."""
+        return Account()
+
+    @property
+    def memory(self) -> int:
+        return 0

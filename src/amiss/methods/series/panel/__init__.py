@@ -1,0 +1,1 @@
+"""Makes one score of the checks of a series."""

@@ -1,0 +1,66 @@
+"""Adds up the evidence of all lines. They are kept in tiers by how long they remember a fault."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from amiss.methods.series.checks.check import Line
+from amiss.methods.series.panel.scales import E
+from amiss.numerics.compiling import read_only
+from amiss.numerics.kernels.line_evidence import BLEND, HIGHEST, SURPRISE, gather_lines
+from amiss.numerics.kernels.running_extremes import highest_between
+
+REACHES = np.array([0, 24, 96, 288])
+"""Each tier's longest."""
+# In spreads: a quicker tier accounts for a fault that it saw so clearly, once it has fallen so many times.
+_SEEN, _FALLEN = E('SEEN',4), E('FALL',3.0)
+
+
+def place_of(line: Line) -> tuple[int, int]:
+    """Its tier and column."""
+    return min(int(REACHES.searchsorted(line.reach)), len(REACHES) - 1), line.number
+
+
+@dataclass
+class Tally:
+    totals: np.ndarray
+    parts: list[np.ndarray]
+    """For each check, if they are kept: tiers × numbers, then the whole row × rows."""
+
+    @classmethod
+    def of(cls, rows: int, checks: int, columns: int = 0) -> Self:
+        shape = (len(REACHES), columns, rows)
+        return cls(np.zeros((3, len(REACHES), rows)), [np.zeros(shape, np.float32) for _ in range(checks)])
+
+    def add(self, check: int, sizes: np.ndarray, scales: np.ndarray, places: np.ndarray) -> None:
+        gather_lines(read_only(sizes), scales, places, self.totals, self.parts[check])
+
+    def echoes(self, ages: np.ndarray | None, before: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Tiers × rows: where a tier only remembers a fault that a quicker one has seen end.
+
+        Without `ages` this is hindsight, in which a window also foresees one. Also gives the `before` of the next rows.
+        """
+        highest = self.totals[HIGHEST]
+        seen = np.zeros((len(REACHES) - 1, highest.shape[1]))
+        seen = seen if before is None else np.concatenate([before, seen], axis=1)
+        echoes, quicker, at = np.zeros(highest.shape, bool), highest[0], np.arange(seen.shape[1] - highest.shape[1], seen.shape[1])
+        for tier, reach in enumerate(REACHES[1:].tolist(), 1):
+            own = seen[tier - 1]
+            own[at[0] :] = quicker
+            if own.max() > _SEEN:
+                lows = np.maximum(at - (reach if ages is None else np.minimum(ages, reach)), 0)
+                lately = highest_between(own, lows, np.minimum(at + 1 + reach * (ages is None), len(own)))
+                echoes[tier] = lately > np.maximum(_SEEN, _FALLEN * quicker)
+            quicker = np.where(echoes[tier], quicker, np.maximum(quicker, highest[tier]))
+        return echoes, seen[:, -REACHES[-1] :].copy()
+
+    def surprises(self, echoes: np.ndarray) -> np.ndarray:
+        return np.where(echoes, 0, self.totals[SURPRISE]).max(axis=0)
+
+    def blends(self, echoes: np.ndarray, most: np.ndarray) -> np.ndarray:
+        """An echo adds no more than its tier's `most`."""
+        return np.where(echoes, np.minimum(self.totals[BLEND], most[:, None]), self.totals[BLEND]).sum(axis=0)
+
+    def parts_by_column(self, echoes: np.ndarray) -> list[np.ndarray]:
+        return [np.where(echoes[:, None], 0, own).sum(axis=0) for own in self.parts]

@@ -1,0 +1,58 @@
+"""Running medians of a series, in single precision."""
+
+import numpy as np
+
+from amiss.numerics.compiling import read_only
+from amiss.numerics.kernels.running_medians import window_medians
+
+_SHORTEST, _WIDEST = 21, 64
+
+
+def medians_between(values: np.ndarray, lows: np.ndarray, highs: np.ndarray, *, leave_out: bool = False) -> np.ndarray:
+    """Along the last axis. See `window_medians`."""
+    rows = read_only(values.astype(np.float32, copy=False).reshape(-1, values.shape[-1]))
+    return window_medians(rows, lows, highs, leave_out).reshape(*values.shape[:-1], len(lows))
+
+
+def _around(count: int, before: int, after: int) -> tuple[np.ndarray, np.ndarray]:
+    """At either end a window reaches inward, rather than be very short."""
+    at, least = np.arange(count), min(before + after + 1, _SHORTEST, count)
+    return np.clip(at - before, 0, count - least), np.clip(at + after + 1, least, count)
+
+
+def medians_around(values: np.ndarray, before: int, after: int) -> np.ndarray:
+    return medians_between(values, *_around(values.shape[-1], before, after))
+
+
+def slow_medians(values: np.ndarray, before: int, after: int) -> np.ndarray:
+    """Like `medians_around` for one series, but a wide window goes by the medians of short runs."""
+    run = 2 * ((before + after) // (2 * _WIDEST)) + 1
+    run = min(run, 15) if before >= len(values) else run
+    if run == 1:
+        return medians_around(values, before, after)
+    firsts = np.arange(0, len(values), run)
+    stride = 1 + run // 16
+    runs = medians_between(values[::stride], firsts // stride, -(-np.minimum(firsts + run, len(values)) // stride))
+    slow = medians_around(runs, before // run, after // run)
+    return np.interp(np.arange(len(values)), firsts + (run // 2 if after else run - 1), slow).astype(np.float32)
+
+
+def quantiles_of(values: np.ndarray, *shares: float) -> np.ndarray:
+    """Of those that are not NaN; 0 if there are none."""
+    ordered = np.sort(values[:: 1 + len(values) // 50_000 | 1])
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    if not len(ordered):
+        return np.zeros(len(shares))
+    return ordered[(np.array(shares) * (len(ordered) - 1)).round().astype(int)].astype(np.float64)
+
+
+def runs_of(marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each run of marked rows, and the row after its last."""
+    edges = np.flatnonzero(np.diff(marks, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def rows_since(marks: np.ndarray, before: np.ndarray | int) -> np.ndarray:
+    """Along the last axis: how many rows back the last mark is. `before` is that count for the row before them."""
+    at = np.arange(marks.shape[-1])
+    return at - np.maximum.accumulate(np.where(marks, at, -1 - np.expand_dims(before, -1)), axis=-1)
