@@ -77,6 +77,17 @@ def test_an_ambiguous_comma_is_said_and_can_be_settled(column_of):
         ("3/14/21 3:09 p.m.", datetime(2021, 3, 14, 15, 9)),
         ("3/14/2021 3 PM", datetime(2021, 3, 14, 15)),
         ("14.03.2021 24:00", datetime(2021, 3, 15)),
+        ("2021.03.14.15.09.26", datetime(2021, 3, 14, 15, 9, 26)),
+        ("2021.03.14.15.09", datetime(2021, 3, 14, 15, 9)),
+        ("2021.03.14.15.09.26.250", datetime(2021, 3, 14, 15, 9, 26, 250_000)),
+        ("2021_03_14_15_09_26", datetime(2021, 3, 14, 15, 9, 26)),
+        ("2021/03/14/15/09/26", datetime(2021, 3, 14, 15, 9, 26)),
+        ("2021-03-14-15.09.26.250000", datetime(2021, 3, 14, 15, 9, 26, 250_000)),
+        ("2021:03:14 15:09:26", datetime(2021, 3, 14, 15, 9, 26)),
+        ("2021 03 14 15 09 26", datetime(2021, 3, 14, 15, 9, 26)),
+        ("2021-03-14T15_09_26Z", datetime(2021, 3, 14, 15, 9, 26, tzinfo=UTC)),
+        ("14.03.2021.15.09.26", datetime(2021, 3, 14, 15, 9, 26)),
+        ("03_14_2021_03_09_PM", datetime(2021, 3, 14, 15, 9)),
         ("20210314T150926", datetime(2021, 3, 14, 15, 9, 26)),
         ("2021-03-14 15:09:26,535", datetime(2021, 3, 14, 15, 9, 26, 535_000)),
         ("2021-03-14T15:09:26.5Z", datetime(2021, 3, 14, 15, 9, 26, 500_000, UTC)),
@@ -89,6 +100,11 @@ def test_an_ambiguous_comma_is_said_and_can_be_settled(column_of):
 )
 def test_times(cell, value, column_of):
     assert column_of([cell, cell]) == ([value, value], [])
+
+
+@pytest.mark.parametrize("cell", ["10.11.12.13.22", "10.11.12.13:22", "1.3.6.1.4.1", "2021.03.14.15"])
+def test_addresses_and_versions_are_not_times(cell, column_of):
+    assert column_of([cell, cell]) == ([cell, cell], [])
 
 
 def test_midnight_may_be_written_without_its_time(column_of):

@@ -14,6 +14,11 @@ _MARK, _AGAIN = r"(?P<mark>[-/.]) ?", r"(?P=mark) ?"
 _CLOCK = r"(?P<H>\d\d?)(?:[:.h-]?(?P<M>\d\d)(?:[:.-]?(?P<S>\d\d)(?P<f>[.,]\d+)?)?)?(?: ?(?P<p>[ap]\.?m\.?))?"
 _ZONE = r"(?: ?(?:utc|gmt)?(?P<z>[-+]\d\d(?::?\d\d)?)| ?(?P<utc>z|utc|gmt)| [a-z]{2,4}t)?"
 _OF_DAY = rf"(?:(?:[T_:-]|,? +|,| - | at ){_CLOCK}{_ZONE})?"
+# As in the names of files. Fields of full width and a year of four digits tell it from an address or a version.
+_ANY = "[-/._: ]"
+_RUN_ON = (
+    rf"(?:T|{_ANY})(?P<H>\d\d){_ANY}(?P<M>\d\d)(?:{_ANY}(?P<S>\d\d)(?P<f>[.,]\d+)?)?(?:[ _]?(?P<p>[ap]m))?{_ZONE}"
+)
 _DATES_OF_ANY_ORDER = (
     rf"(?P<Y>\d{{4}}){_MARK}{_M}{_AGAIN}{_DAY}{_OF_DAY}",
     rf"{_DAY}\.?[-/ ]?{_MONTH}[-/ ,]{{0,2}}{_YEAR}{_OF_DAY}",
@@ -24,11 +29,18 @@ _DATES_OF_ANY_ORDER = (
     r"(?P<Y>(?:1[89]|2[01])\d\d)[-/M](?P<m>[01]\d)",
     r"(?P<m>[01]?\d)/(?P<Y>(?:19|20)\d\d)",
     rf"{_MONTH}[-/ ]{_YEAR}",
+    rf"(?P<Y>(?:19|20)\d\d){_ANY}(?P<m>[01]\d){_ANY}(?P<d>[0-3]\d){_RUN_ON}",
 )
 _DATES = {
-    "dmy": rf"{_DAY}{_MARK}{_M}{_AGAIN}{_YEAR}{_OF_DAY}",
-    "mdy": rf"{_M}{_MARK}{_DAY}{_AGAIN}{_YEAR}{_OF_DAY}",
-    "ymd": rf"(?P<y>\d\d){_MARK}{_M}{_AGAIN}{_DAY}{_OF_DAY}",
+    "dmy": (
+        rf"{_DAY}{_MARK}{_M}{_AGAIN}{_YEAR}{_OF_DAY}",
+        rf"(?P<d>[0-3]\d)[-/._](?P<m>[0-3]\d)[-/._](?P<Y>(?:19|20)\d\d){_RUN_ON}",
+    ),
+    "mdy": (
+        rf"{_M}{_MARK}{_DAY}{_AGAIN}{_YEAR}{_OF_DAY}",
+        rf"(?P<m>[0-3]\d)[-/._](?P<d>[0-3]\d)[-/._](?P<Y>(?:19|20)\d\d){_RUN_ON}",
+    ),
+    "ymd": (rf"(?P<y>\d\d){_MARK}{_M}{_AGAIN}{_DAY}{_OF_DAY}",),
 }
 _TIME_OF_DAY = rf"(?=\d\d?(?::\d\d|\.\d\d\.\d\d)){_CLOCK}"
 _DIRECTIVES = {name: f"%{name}" for name in "AYyBmdHMSp"} | {"f": "%.f", "z": "%#z"}
@@ -157,7 +169,7 @@ def looks_like_time(cell: str) -> bool:
 
 def needs_order(cell: str) -> bool:
     """Whether the cell alone does not say which of its numbers is the day."""
-    return re.match(r"(?:[A-Za-z]{3,9},? )?\d\d?[-/.] ?\d\d?[-/.]|\d\d?:", cell) is not None
+    return re.match(r"(?:[A-Za-z]{3,9},? )?\d\d?[-/._] ?\d\d?[-/._]|\d\d?:", cell) is not None
 
 
 def format_of(cell: str, order: str) -> str | None:
@@ -193,11 +205,11 @@ def _patterns(order: str) -> "map[re.Pattern[str]]":
     """Compiled one by one, since the first nearly always matches."""
     if order == CLOCK:
         return map(_compiled, [_TIME_OF_DAY])
-    return map(_compiled, (_WEEKDAY + date for date in (*([_DATES[order]] if order else []), *_DATES_OF_ANY_ORDER)))
+    return map(_compiled, (_WEEKDAY + date for date in (*_DATES.get(order, ()), *_DATES_OF_ANY_ORDER)))
 
 
 @cache
 def _any_time() -> re.Pattern[str]:
-    dates = "|".join(date.replace(_OF_DAY, "") for date in (*_DATES_OF_ANY_ORDER, _DATES["dmy"]))
+    dates = "|".join(date.replace(_OF_DAY, "") for date in (*_DATES_OF_ANY_ORDER, *_DATES["dmy"]))
     pattern = f"{_WEEKDAY}(?:{dates}){_OF_DAY}|{_TIME_OF_DAY}|{QUARTER}[1-4]".replace("(?P=mark)", "[-/.]")
     return _compiled(re.sub(r"\(\?P<\w+>", "(?:", pattern))
