@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose
 import amiss
 from amiss.samples import faulty_orders, normal_orders
 from tests.scoring.test_series import changed, machines, series
+from tests.streaming.test_stream import daily
 from tests.test_benchmarks import assert_races_run
 
 pytestmark = pytest.mark.xdist_group("spark")
@@ -130,6 +131,15 @@ def test_machines_are_fitted_and_scanned_apart_in_time_order(session, zone, requ
     scanned = amiss.spark.scan(given, model).cache()
     assert_same(scanned, amiss.fit(normal, **keywords).scan(today))
     assert_unchanged(scanned, given)
+
+
+def test_a_timezone_is_followed_through_the_hour_that_it_repeats(spark):
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    normal, today = (around(daily(1000, seed), datetime(2026, 10, 25, 1), "UTC") for seed in (0, 1))
+    model = amiss.spark.fit(shuffled(spark, normal), ignore=["n"], timezone="Europe/Berlin")
+    assert_same(
+        amiss.spark.scan(shuffled(spark, today), model), amiss.fit(normal, timezone="Europe/Berlin").scan(today)
+    )
 
 
 def test_one_long_series_is_split_by_time(connect):

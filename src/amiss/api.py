@@ -29,6 +29,7 @@ def fit(
     parameters: Mapping[str, Any] | None = None,
     false_alarm_rate: float | None = None,
     time: str | bool = "auto",
+    timezone: str | None = None,
     by: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
@@ -53,6 +54,7 @@ def fit(
         parameters: The method's own, by name.
         false_alarm_rate: The share of normal rows that may be flagged. By default 0.01.
         time: A series' time column; True for a series in row order; False for a plain table.
+        timezone: Where a series was recorded, like "Europe/Berlin". Its cycles follow that clock.
         by: A column, with one model for each of its values.
         columns: Score these columns and no others.
         ignore: Do not score these columns.
@@ -84,6 +86,7 @@ def scan(
     parameters: Mapping[str, Any] | None = None,
     false_alarm_rate: float | None = None,
     time: str | bool = "auto",
+    timezone: str | None = None,
     by: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
@@ -108,7 +111,7 @@ def scan(
         walk_forward: Judge each of this many blocks of a series by a model of the rows before it.
         sliding: Walking forward, learn from only this many of the latest blocks.
         false_alarm_rate: The share of normal rows that may be flagged: 0.01 with a reference, else 0.001.
-        method, parameters, time, by, columns, ignore, ordinal: As in `amiss.fit`.
+        method, parameters, time, timezone, by, columns, ignore, ordinal: As in `amiss.fit`.
         scale, categorical, binary, window, seed, device: As in `amiss.fit`.
         sheet, query, encoding, date_order, decimal: As in `amiss.read`.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
+from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
@@ -28,6 +29,7 @@ class Settings:
 
     false_alarm_rate: float | None = None
     time: str | bool = "auto"
+    timezone: str | None = None
     by: str | None = None
     columns: Sequence[str] | None = None
     ignore: Sequence[str] = ()
@@ -51,6 +53,8 @@ class Settings:
             require_count("window", self.window)
         if not isinstance(self.time, str | bool):
             raise AmissError(f"time cannot be {self.time!r}. Give a column name, True, False or 'auto'.")
+        if self.timezone is not None:
+            self.timezone = _known_zone(str(self.timezone))
         if self.by is not None:
             self.by = _one_name(self.by)
         self.columns = None if self.columns is None else _names(self.columns)
@@ -65,6 +69,18 @@ def checked_rate(rate: Any) -> float:
     if not isinstance(rate, Real) or not 0 < float(rate) < 1:
         raise AmissError(f"The false-alarm rate cannot be {rate!r}. Give a share between 0 and 1, like 0.01.")
     return float(rate)
+
+
+def _known_zone(name: str) -> str:
+    from zoneinfo import available_timezones
+
+    zones = available_timezones() - {"localtime", "Factory"}
+    if name not in zones:
+        cities = {zone.lower().rpartition("/")[2]: zone for zone in sorted(zones)}
+        close = get_close_matches(name.lower().rpartition("/")[2], cities, 1, 0.8)
+        remedy = f"Did you mean {cities[close[0]]!r}?" if close else "Give a name like 'Europe/Berlin' or 'UTC'."
+        raise AmissError(f"There is no time zone {name!r}. {remedy}")
+    return name
 
 
 def _names(given: Any) -> list[str]:

@@ -45,6 +45,7 @@ def roles(
     time: Annotated[str | None, _option("COLUMN", "A series, by this column.")] = None,
     ordered: Annotated[bool, Option("--ordered", help="A series, in row order.")] = False,
     no_time: Annotated[bool, Option("--no-time", help="A plain table, whatever dates it has.")] = False,
+    timezone: Annotated[str | None, _option("ZONE", "Where a series was recorded, like Europe/Berlin.")] = None,
     by: Annotated[str | None, _option("COLUMN", "One model for each machine, site or person.")] = None,
     columns: Annotated[list[str] | None, _option("A,B", "Score these columns and no others.")] = None,
     ignore: Annotated[list[str] | None, _option("A,B", "Do not score these columns.")] = None,
@@ -55,6 +56,7 @@ def roles(
     orders = {name: levels.split(",") for name, levels in _pairs("--ordinal", ordinal).items()}
     return {
         "time": ordered if ordered or no_time else time,
+        "timezone": timezone,
         "by": by,
         "columns": columns,
         "ignore": ignore,

@@ -7,6 +7,7 @@ import polars as pl
 
 from amiss.numerics.windows import NO_TIME
 from amiss.reading.table import Table
+from amiss.reading.values.stamps import instants_in
 from amiss.runtime.threads import pieces
 
 UNKNOWN_LEVEL = -1
@@ -34,16 +35,16 @@ class Recording:
     """A series' times: a Datetime (with or without a zone), or plain numbers in any unit."""
     groups: pl.Series | None = None
     """The `by` column."""
+    clock: pl.Series | None = None
+    """For times with a zone: their microseconds on the local clock."""
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __getitem__(self, rows: slice) -> "Recording":
-        table = self.table
-        lines = None if table.lines is None else table.lines[rows]
-        part = replace(table, content=table.content[rows], lines=lines, first_rows=(), problems=[])
-        time, groups = (None if series is None else series[rows] for series in (self.time, self.groups))
-        return Recording(part, [column[rows] for column in self.columns], time, groups)
+        part = replace(self.table.sliced(rows), first_rows=(), problems=[])
+        time, groups, clock = (None if own is None else own[rows] for own in (self.time, self.groups, self.clock))
+        return Recording(part, [column[rows] for column in self.columns], time, groups, clock)
 
     def cells(self, rows: np.ndarray, columns: slice = slice(None)) -> np.ndarray:
         """Columns × rows, float64. `rows` must be rising."""
@@ -66,10 +67,12 @@ class Recording:
 
     @cached_property
     def times(self) -> np.ndarray | None:
-        """int64 microseconds, `NO_TIME` where missing. Plain numbers count as seconds."""
+        """int64 microseconds on the local clock, `NO_TIME` where missing. Plain numbers count as seconds."""
         if self.time is None:
             return None
-        if self.time.dtype.is_temporal():
+        if self.clock is not None:
+            micros = self.clock
+        elif self.time.dtype.is_temporal():
             micros = self.time.dt.epoch("us")
         else:
             micros = (self.time.cast(pl.Float64) * 1e6).round().cast(pl.Int64, strict=False)
@@ -79,9 +82,19 @@ class Recording:
         """The inverse of `times`. Without times, the numbers are row numbers and stay so."""
         if self.time is None:
             return micros
+        if self.clock is not None and len(micros):
+            micros = self._instants(micros, self.time, self.clock)
         if self.time.dtype.is_temporal():
             return micros.cast(pl.Datetime("us", getattr(self.time.dtype, "time_zone", None))).cast(self.time.dtype)
         return (micros / 1e6).cast(self.time.dtype)
+
+    @staticmethod
+    def _instants(micros: pl.Series, time: pl.Series, clock: pl.Series) -> pl.Series:
+        """That of the first row with this time on its clock; or if there is none, by the zone's rules."""
+        rows = pl.DataFrame([clock.alias("clock"), time.to_physical().alias("instant")])
+        rows = rows.filter(clock.is_in(micros.implode())).unique("clock", keep="first")
+        found = micros.replace_strict(rows["clock"], rows["instant"], default=None, return_dtype=pl.Int64)
+        return found.fill_null(instants_in(getattr(time.dtype, "time_zone", "UTC"), micros))
 
     def rows_by_group(self) -> dict[str, np.ndarray]:
         """Without `by`, all rows are the one group "". So are rows whose group is missing."""

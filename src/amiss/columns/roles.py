@@ -36,7 +36,8 @@ def infer_schema(
     spoken_for = {*settings.ignore, *(settings.columns or ()), *settings.ordinal, settings.by}
     timing = Timing(by=settings.by)
     if settings.time is not False:
-        timing = find_timing(table, [name for name in table.names if name not in spoken_for], time, settings.by)
+        free = [name for name in table.names if name not in spoken_for]
+        timing = find_timing(table, free, time, settings.by, settings.timezone)
     roles = _settled_roles(table.names, settings, timing)
     series = settings.time is not False and (needs_series or settings.time is True or timing.time_spec is not None)
     if isinstance(table.content, np.ndarray):
@@ -47,9 +48,8 @@ def infer_schema(
     for column in columns:
         if column.name in orders and column.role == "feature":
             _give_order(column, table.column(column.name), list(orders[column.name]))
-    time_spec = timing.time_spec if timing.time_spec and timing.time_spec.is_dated else None
-    if time_spec and isinstance(table.content, pl.DataFrame) and "stamp" in time_spec.parts:
-        time_spec.zone = getattr(table.content.schema[time_spec.parts["stamp"]], "time_zone", None)
+    found = timing.time_spec
+    time_spec = found.placed(table, settings.timezone) if found and found.is_dated else None
     return Schema(columns, series, time_spec, table.encoding)
 
 

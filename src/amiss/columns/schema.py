@@ -80,7 +80,8 @@ class Schema:
             time_spec = self._for_numbered_dates(time_spec, table)
         columns = [_cells(table, column, views.get(column.name)) for column in self.features]
         groups = next((_groups(table.column(column.name), column) for column in self.with_role("group")), None)
-        return Recording(table, columns, time_spec.times(table) if time_spec else None, groups)
+        time, clock = time_spec.times_and_clock(table) if time_spec else (None, None)
+        return Recording(table, columns, time, groups, clock)
 
     def _for_numbered_dates(self, time_spec: TimeSpec, table: Table) -> TimeSpec:
         """Dates may come back as spreadsheet serials or epoch numbers."""

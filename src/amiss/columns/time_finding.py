@@ -45,8 +45,8 @@ class Timing(NamedTuple):
     by: str | None = None
 
 
-def find_timing(table: Table, free: list[str], time: str | None, by: str | None) -> Timing:
-    """`time` and `by` are what the user named, if anything; only `free` columns may be chosen beside them."""
+def find_timing(table: Table, free: list[str], time: str | None, by: str | None, zone: str | None) -> Timing:
+    """`time`, `by` and `zone` are what the user named, if anything; only `free` columns may be chosen beside them."""
     if isinstance(table.content, np.ndarray):
         candidates, free = [], []
     else:
@@ -56,7 +56,8 @@ def find_timing(table: Table, free: list[str], time: str | None, by: str | None)
         alone = TimeSpec({"stamp": time}, unit_of(stamps) if stamps.dtype.is_numeric() else "")
         candidates = [found for found in candidates if time in found.parts.values() and found.is_dated] or [alone]
     for time_spec in candidates:
-        times = Recording(table, [], time_spec.times(table)).times
+        shown = time_spec.placed(table, zone).times_and_clock(table)[0] if zone else time_spec.times(table)
+        times = Recording(table, [], shown).times
         assert times is not None
         steady = _is_steady(times, table, by)
         if by is None:

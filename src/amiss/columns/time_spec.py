@@ -1,9 +1,16 @@
 """Builds a series' times from the columns that hold them."""
 
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta, timezone
+from typing import Self
+from zoneinfo import ZoneInfo
+
 import polars as pl
 
 from amiss.errors import AmissError
 from amiss.reading.table import Table
+from amiss.reading.values.stamps import CLOCK, INSTANT, MINUTE, clock_in, first_offset, instants_in, stamps_from
+from amiss.reading.values.times import zone_at
 from amiss.runtime.saveable import saved
 
 # Microseconds in one unit of a number that counts from 1970.
@@ -14,6 +21,8 @@ _SERIAL_OF_1970 = 25_569
 _MICROS = {"day": 86_400e6, "hour": 3_600e6, "minute": 60e6, "second": 1e6}
 _LAST_MICROSECOND = 25 * 10**16  # in the year 9892; Python's dates end soon after
 _FIRST_MICROSECOND = -6 * 10**16
+# An offset that is so near the fitted one is the same place in another season.
+_SUMMER_TIME = timedelta(hours=1)
 
 
 @saved("time-spec")
@@ -23,12 +32,68 @@ class TimeSpec:
     unit: str = ""
     """What a stamp that is a number counts. A plain number, such as seconds from the start, has none."""
     zone: str | None = None
-    """That of the times that were fitted. Later times that name none are on this clock."""
+    """The one that was asked for, or else that of the times that were fitted. All times are put on its clock."""
+    offset: int | None = None
+    """Minutes ahead of UTC, if the fitted times gave only that. Then `zone` only serves to show them."""
+    is_local: bool = True
+    """Otherwise the model has learned its cycles in UTC, and gets every time so."""
 
     @property
     def is_dated(self) -> bool:
         """Month, day and hour without a year put rows in order, but name no moment."""
         return "stamp" in self.parts or "year" in self.parts
+
+    def placed(self, table: Table, asked: str | None) -> Self:
+        """With the zone that was `asked` for, or else with the clock of the table's times."""
+        name = self.parts.get("stamp", "")
+        zone = getattr(table.column(name).dtype, "time_zone", None) if name else None
+        if asked or not zone:
+            return replace(self, zone=asked, is_local=bool(asked) or self.unit not in EPOCH_UNITS)
+        offset = first_offset(table.stamps_of(name)) or 0
+        is_fixed = zone == zone_at(offset) and (zone != "UTC" or name in table.stamps)
+        return replace(self, zone=zone, offset=offset if is_fixed else None)
+
+    def times_and_clock(self, table: Table) -> tuple[pl.Series, pl.Series | None]:
+        """The times to show; and if they have a zone, their microseconds on the local clock."""
+        time = self.times(table)
+        if not isinstance(time.dtype, pl.Datetime) or not self.is_local or not (self.zone or time.dtype.time_zone):
+            return time, None
+        instant, clock = self._written(table, time)
+        if self.zone is None:
+            return time, clock.fill_null(instant)
+        if self.offset is None:
+            clock = clock_in(self.zone, instant).fill_null(clock)
+            instant = instant.fill_null(instants_in(self.zone, clock)) if instant.has_nulls() else instant
+        else:
+            fitted = instant + self.offset * MINUTE
+            is_elsewhere = ((clock - fitted).abs() > _SUMMER_TIME.seconds * 10**6).fill_null(False)
+            clock = clock.set(is_elsewhere, None).fill_null(fitted)
+            if time.dtype.time_zone:
+                return time, clock
+            instant = instant.fill_null(clock - self.offset * MINUTE)
+        return instant.cast(pl.Datetime("us", self.zone)).alias(time.name), clock
+
+    def clock_of(self, time: datetime) -> datetime:
+        """As `times_and_clock` has it, for one time with an offset."""
+        if not self.is_local:
+            time = time.astimezone(UTC)
+        elif self.offset is not None:
+            fitted = timedelta(minutes=self.offset)
+            if time.tzname() == "UTC" or abs((time.utcoffset() or timedelta()) - fitted) > _SUMMER_TIME:
+                time = time.astimezone(timezone(fitted))
+        elif self.zone:
+            time = time.astimezone(ZoneInfo(self.zone))
+        return time.replace(tzinfo=None)
+
+    def _written(self, table: Table, time: pl.Series) -> tuple[pl.Series, pl.Series]:
+        micros, name = time.to_physical(), self.parts.get("stamp", "")
+        if getattr(time.dtype, "time_zone", None):
+            # This adds the other parts, and leaves out the times that are impossible.
+            stamps = table.stamps_of(name) + (micros - table.column(name).dt.epoch("us"))
+        else:
+            is_epoch = self.unit in EPOCH_UNITS and table.column(name).dtype.is_numeric()
+            stamps = stamps_from(len(time), instant=micros) if is_epoch else stamps_from(len(time), clock=micros)
+        return stamps[INSTANT], stamps[CLOCK]
 
     def times(self, table: Table) -> pl.Series:
         """A Datetime, or plain numbers."""
@@ -38,8 +103,6 @@ class TimeSpec:
             time += _duration(_seconds(parts["clock"]) * 1e6)
         for part in parts.keys() & _MICROS.keys():
             time += _duration((parts[part].cast(pl.Float64, strict=False) - (part == "day")) * _MICROS[part])
-        if self.zone and time.dtype == pl.Datetime("us", None):
-            time = time.dt.replace_time_zone(self.zone, ambiguous="earliest", non_existent="null")
         return time.alias(next(iter(self.parts.values())))
 
     def _stamps(self, stamps: pl.Series) -> pl.Series:

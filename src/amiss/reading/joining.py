@@ -1,5 +1,6 @@
 """Several tables as one: the batches of a file, or separate recordings of one thing."""
 
+from collections import defaultdict
 from dataclasses import replace
 from itertools import accumulate
 
@@ -33,8 +34,7 @@ def problems_naming_the_file(table: Table) -> list[Problem]:
 
 
 def named_like(table: Table, first: Table) -> Table:
-    names = as_learned(table.names, Learned({name: ColumnFormat("") for name in first.names}))
-    return replace(table, content=table.frame().rename(dict(zip(table.names, names, strict=True))))
+    return table.renamed(as_learned(table.names, Learned({name: ColumnFormat("") for name in first.names})))
 
 
 def stacked(tables: list[Table]) -> Table:
@@ -52,7 +52,17 @@ def stacked(tables: list[Table]) -> Table:
         encoding=tables[-1].encoding,
         absent={},
         is_narrowed=any(table.is_narrowed for table in tables),
+        stamps={name: pl.concat(table.stamps_of(name) for table in tables) for name in _on_several_clocks(tables)},
     )
+
+
+def _on_several_clocks(tables: list[Table]) -> set[str]:
+    zones = defaultdict[str, set[str | None]](set)
+    for table in tables:
+        for name, dtype in table.content.schema.items() if isinstance(table.content, pl.DataFrame) else ():
+            if isinstance(dtype, pl.Datetime):
+                zones[name].add(dtype.time_zone)
+    return {name for name, own in zones.items() if len(own) > 1}.union(*(table.stamps for table in tables))
 
 
 def concatenated(frames: list[pl.DataFrame]) -> pl.DataFrame:

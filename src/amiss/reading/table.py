@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError, require_choice
+from amiss.reading.values.stamps import typed_stamps
 
 MOST_COLUMNS = 20_000
 LONGEST_CELL = 1_000_000
@@ -91,6 +92,8 @@ class Table:
     """What a model calls the columns of an array."""
     encoding: str = "utf-8"
     is_narrowed: bool = False
+    stamps: dict[str, pl.DataFrame] = field(default_factory=dict)
+    """Of the columns of times whose cells may differ in their offsets: see `values/stamps.py`."""
 
     def __len__(self) -> int:
         return len(self.content)
@@ -104,6 +107,20 @@ class Table:
     def narrowed(self) -> Self:
         """With whole numbers in as few bytes as they need. `column` and `rows` give them as they were."""
         return replace(self, content=pl.DataFrame([_narrowed(cells) for cells in self.frame()]), is_narrowed=True)
+
+    def sliced(self, rows: slice) -> Self:
+        lines, stamps = None if self.lines is None else self.lines[rows], self.stamps.items()
+        return replace(self, content=self.content[rows], lines=lines, stamps={name: own[rows] for name, own in stamps})
+
+    def renamed(self, names: list[str]) -> Self:
+        new = dict(zip(self.names, names, strict=True))
+        stamps = {new[name]: own for name, own in self.stamps.items()}
+        return replace(self, content=self.frame().rename(new), stamps=stamps)
+
+    def stamps_of(self, name: str) -> pl.DataFrame:
+        if name in self.stamps and len(self.stamps[name]) == len(self):  # a sample has other rows
+            return self.stamps[name]
+        return typed_stamps(self.column(name) if name in self.names else pl.repeat(None, len(self), eager=True))
 
     def column(self, name: str) -> pl.Series:
         if isinstance(self.content, pl.DataFrame):

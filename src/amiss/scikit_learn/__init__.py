@@ -32,6 +32,7 @@ class Detector(OutlierMixin, BaseEstimator):
         *,
         parameters: Mapping[str, Any] | None = None,
         time: str | bool = "auto",
+        timezone: str | None = None,
         by: str | None = None,
         columns: Sequence[str] | None = None,
         ignore: Sequence[str] | None = None,
@@ -47,6 +48,7 @@ class Detector(OutlierMixin, BaseEstimator):
         self.false_alarm_rate = false_alarm_rate
         self.parameters = parameters
         self.time = time
+        self.timezone = timezone
         self.by = by
         self.columns = columns
         self.ignore = ignore

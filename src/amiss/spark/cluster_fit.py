@@ -1,5 +1,6 @@
 import pickle
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -102,9 +103,10 @@ def _sample(df: DataFrame, fields: dict[str, Field], count: int, schema: Schema,
 def _in_time_order(rows: pa.Table, paths: Paths, schema: Schema) -> Recording:
     """Spark keeps no order of rows, so a series is sorted here."""
     recording = schema.recording(table_of(rows, paths, schema.learned_types))
-    if recording.times is None or (recording.times[1:] >= recording.times[:-1]).all():
+    # By the moment, since the local clock repeats an hour in autumn.
+    if (times := replace(recording, clock=None).times) is None or (times[1:] >= times[:-1]).all():
         return recording
-    return schema.recording(table_of(rows.take(recording.times.argsort(kind="stable")), paths, schema.learned_types))
+    return schema.recording(table_of(rows.take(times.argsort(kind="stable")), paths, schema.learned_types))
 
 
 def _fit_each_group(df: DataFrame, by: Column, paths: Paths, training: Training) -> Model:

@@ -83,7 +83,8 @@ _FORMAT_1_OMITTED: dict[str, Plain] = {
     "model": {"pool": None},
     "position": {"passed": None},
     "stream": {"offset": None},
-    "time-spec": {"zone": None},
+    "settings": {"timezone": None},
+    "time-spec": {"zone": None, "offset": None, "is_local": False},
     "series-group": {"departed_weight": 1e-6},
     "state-prototypes": {"level_weight": 2 / 17, "short_weight": 2 / 9, "activity_gain": 3.0, "start_shrinkage": 0.5},
 }

@@ -4,9 +4,8 @@ import re
 from array import array
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -16,9 +15,11 @@ from amiss.columns.schema import Schema
 from amiss.errors import AmissError
 from amiss.reading.sources import read_table
 from amiss.reading.table import Problem, ReadOptions
-from amiss.reading.values.times import to_times
+from amiss.reading.values.times import read_times
 
-_EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH = datetime(1970, 1, 1)
+# Python takes +00:00 for UTC, but it may be London in winter.
+_GREENWICH = timezone(timedelta(), "+00:00")
 _MICROSECOND, _MINUTE = timedelta(microseconds=1), timedelta(minutes=1)
 _IS_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:\d\d)?)?").fullmatch
 
@@ -49,14 +50,11 @@ class RowReader:
         self._groups = {level for column in schema.with_role("group") for level in column.levels or ()}
         self._time_parts = schema.time_spec.parts if schema.time_spec else {}
         self._stamp = self._time_parts.get("stamp", "")
-        self._zone = ZoneInfo(schema.time_spec.zone) if schema.time_spec and schema.time_spec.zone else None
 
     def recording(self, rows: Any) -> Recording:
         learned, stamp = self._schema.learned_types, self._stamp
         if stamp and self.offset:
             learned.forms[stamp].offset = self.offset
-        if isinstance(rows, list | tuple):
-            rows = [{**row, stamp: row[stamp].isoformat()} if self._has_zone(row) else row for row in rows]
         table = read_table(rows, ReadOptions(learned=learned))
         if stamp in table.names and isinstance(table.content, pl.DataFrame):
             times = table.column(stamp)
@@ -66,8 +64,9 @@ class RowReader:
                     first = times.drop_nulls()[0].utcoffset() // _MINUTE if zone else 0
                     self.offset = getattr(table.forms.get(stamp), "offset", None) or first
                 elif self.offset and not zone:
-                    times = to_times(times.cast(pl.String), "", self.offset)
-                    table = replace(table, content=table.content.with_columns(times))
+                    read = read_times(times.cast(pl.String), "", self.offset)
+                    assert read.stamps is not None
+                    table = replace(table, content=table.content.with_columns(read.values), stamps={stamp: read.stamps})
         self.problems = table.problems
         return self._schema.recording(table)
 
@@ -88,10 +87,6 @@ class RowReader:
         times = None if recording.times is None else recording.times.copy()
         return Row(recording.cells(np.arange(1)), times, next(iter(recording.rows_by_group())))
 
-    def _has_zone(self, row: Any) -> bool:
-        """A data frame would not keep such a time's offset, as text does."""
-        return isinstance(row, Mapping) and getattr(row.get(self._stamp), "tzinfo", None) is not None
-
     def _plain_mapping(self, row: dict[str, Any]) -> Row | None:
         values = [row[name] for name in self._names]
         for j, numbers in self._levels:
@@ -100,14 +95,18 @@ class RowReader:
         if self._by is not None and group not in self._groups and type(group) is not int:
             return None
         times = None
-        if self._time_parts:
+        if time_spec := self._schema.time_spec:
             time = row[self._stamp]
-            time = datetime.fromisoformat(time) if isinstance(time, str) and _IS_ISO(time) else time
+            if isinstance(text := time, str) and _IS_ISO(text):
+                time = datetime.fromisoformat(text)
+                time = time.replace(tzinfo=_GREENWICH) if text.endswith("+00:00") else time
             if self.offset is None or len(self._time_parts) > 1 or not isinstance(time, datetime):
                 return None
-            time = time if time.tzinfo or self.offset else time.replace(tzinfo=self._zone)
-            since = time - _UTC_EPOCH if time.tzinfo else time - _EPOCH - self.offset * _MINUTE
-            times = np.array([int(since // _MICROSECOND)])
+            if time.tzinfo:
+                time = time_spec.clock_of(time)
+            elif not time_spec.is_local:
+                time -= self.offset * _MINUTE
+            times = np.array([int((time - _EPOCH) // _MICROSECOND)])
         return Row(np.frombuffer(array("d", values))[:, None], times, str(group))
 
     def _plain_array(self, row: Any) -> Row | None:

@@ -157,7 +157,7 @@ class LineParser:
         others = [frame[name].cast(pl.String) for name in self._learned.forms if name in frame and name not in needed]
         numbers = {name: pl.Float64 for name in needed if self._learned.forms[name].type == NUMBER}
         frame = pl.DataFrame([c.cast(pl.Float64) if c.name in numbers else c for c in table.frame()] + others)
-        return Table(frame, _NAME, table.lines, (), problems=table.problems)
+        return Table(frame, _NAME, table.lines, (), problems=table.problems, stamps=table.stamps)
 
     def _from_csv(self, data: bytes, first_line: int, layout: Layout) -> Table:
         names = as_learned(distinct(layout.titles), self._learned)

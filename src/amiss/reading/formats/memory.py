@@ -103,9 +103,10 @@ def _from_pandas_column(name: str, column: Any) -> pl.Series:
     if column.dtype.name.startswith("period"):
         return _from_pandas_column(name, column.dt.to_timestamp())
     if (zone := getattr(column.dtype, "tz", None)) is not None:
-        if not hasattr(zone, "key"):  # a fixed offset, which polars reads best as text
+        key = "UTC" if str(zone) == "UTC" else getattr(zone, "key", None)
+        if key is None:  # a fixed offset, which polars reads best as text
             return column_of(name, [None if time != time else time.isoformat() for time in column])
-        return _from_values(name, column.dt.tz_convert(None).to_numpy()).dt.convert_time_zone(zone.key)
+        return _from_values(name, column.dt.tz_convert(None).to_numpy()).dt.convert_time_zone(key)
     if column.dtype.name in ("str", "string") and column.dtype.storage == "pyarrow":
         return pl.Series(name, column.array.__arrow_array__())
     values = column.to_numpy(dtype=object, na_value=None).tolist()

@@ -50,6 +50,8 @@ def column_of(name: str, values: Sequence[Any]) -> pl.Series:
         return column_of(name, [value and value.start_time for value in values])
     if types <= {int, decimal.Decimal} and any(value and abs(value) > EXACT_UP_TO for value in values):
         return pl.Series(name, [v if v is None else _digits(v) for v in values], pl.String)
+    if any(issubclass(found, datetime.datetime) for found in types) and not _have_one_zone(values):
+        return column_of(name, [as_written(v) if isinstance(v, datetime.datetime) else v for v in values])
     for kind, dtype in _DTYPES:
         if all(issubclass(found, kind) for found in types):
             try:
@@ -58,6 +60,17 @@ def column_of(name: str, values: Sequence[Any]) -> pl.Series:
             except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
                 continue
     return pl.Series(name, [v if v is None else str(v).encode(errors="replace").decode() for v in values], pl.String)
+
+
+def as_written(time: datetime.datetime) -> str:
+    return time.isoformat().replace("+00:00", "Z") if time.tzname() == "UTC" else time.isoformat()
+
+
+def _have_one_zone(values: Sequence[Any]) -> bool:
+    """Or none. Otherwise polars would lose their offsets, which text keeps."""
+    first, *others = (value.tzinfo for value in values if isinstance(value, datetime.datetime))
+    is_named = first is None or first is datetime.UTC or hasattr(first, "key")
+    return is_named and all(zone is first for zone in others)
 
 
 def frame_of_records(records: Sequence[Mapping[Any, Any]]) -> pl.DataFrame:

@@ -87,6 +87,7 @@ class Sums:
             assert table.lines is not None
             line = table.lines[-1]
             table.content, table.lines = frame[:-1], table.lines[:-1]
+            table.stamps = {name: own[:-1] for name, own in table.stamps.items()}
             table.problems = [problem for problem in table.problems if problem.line != line]
             table.notes.append(f"line {line}, the sum of the others, left out")
 

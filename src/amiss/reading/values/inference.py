@@ -7,7 +7,7 @@ import polars as pl
 from amiss.reading.table import MOST_PROBLEMS, ColumnFormat, Problem, ReadOptions, Table
 from amiss.reading.values import kinds, numbers
 from amiss.reading.values.kinds import NUMBER, TIME, WORD, are_missing, kind_of, tidy_words
-from amiss.reading.values.times import find_order, needs_order, offset_of, to_times
+from amiss.reading.values.times import find_order, needs_order, read_times
 
 _SWITCHES = kinds.BOOLEANS | {"1": True, "0": False, "1.0": True, "0.0": False, "yes": True, "no": False}
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -28,7 +28,7 @@ class TypeInference:
 
     def typed(self, table: Table) -> Table:
         """A cell that does not fit its column becomes missing, and a problem."""
-        table = replace(table, notes=list(table.notes), problems=list(table.problems))
+        table = replace(table, notes=list(table.notes), problems=list(table.problems), stamps={})
         table.content = pl.DataFrame([self._column(cells, table) for cells in table.frame()])
         for cells in table.content:
             if cells.name not in self.first_values and cells.dtype == pl.Float64 and cells.count():
@@ -65,6 +65,7 @@ class TypeInference:
                 if values.count():
                     self.forms[cells.name] = form
                 table.notes += [note for note in doubts.notes if note not in table.notes]
+                table.stamps |= doubts.stamps
                 table.problems += doubts.problems + self._stray_problems(cells, strays, kind, table)
                 return cells.str.strip_chars().set(values.is_null(), None) if are_ids else values
         known = self.forms.get(cells.name) or self.options.learned.forms.get(cells.name) or _form_of_words(cells)
@@ -81,7 +82,10 @@ class TypeInference:
             form = form or self._time_form(cells, doubts)
             if not form.style and any(map(needs_order, cells.head(1).drop_nulls())):
                 form = self._time_form(cells, doubts)
-            return to_times(cells, form.style, form.offset), form
+            times = read_times(cells, form.style, form.offset)
+            if times.stamps is not None:
+                doubts.stamps[cells.name] = times.stamps
+            return times.values, replace(form, offset=times.offset)
         switches = cells.str.strip_chars().str.to_lowercase()
         known = _SWITCHES if self.expected_type(cells.name) else kinds.BOOLEANS
         return switches.replace_strict(known, default=None, return_dtype=pl.Boolean), ColumnFormat(kind)
@@ -153,8 +157,7 @@ class TypeInference:
                 doubts.problems.append(Problem(f"{read}. If it is {_ORDER_NAMES[other]}, give --date-order {other}."))
             elif order in _ORDER_NAMES:
                 doubts.notes.append(f"dates are {_ORDER_NAMES[order]}")
-        known = self.options.learned.forms.get(cells.name, ColumnFormat("")).offset
-        return ColumnFormat(TIME, order, offset=offset_of(sample[0], order) if sample and known is None else known)
+        return ColumnFormat(TIME, order, offset=self.options.learned.forms.get(cells.name, ColumnFormat("")).offset)
 
     def _stray_problems(self, cells: pl.Series, strays: pl.Series, kind: str, table: Table) -> list[Problem]:
         shown = strays[: self.most_problems]

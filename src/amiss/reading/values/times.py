@@ -2,9 +2,12 @@
 
 import re
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+
+from amiss.reading.values.stamps import CLOCK, INSTANT, MINUTE, first_offset, stamps_from
 
 _MONTH = r"(?P<B>(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})\.?"
 _WEEKDAY = r"(?:(?P<A>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}),? )?"
@@ -16,9 +19,7 @@ _ZONE = r"(?: ?(?:utc|gmt)?(?P<z>[-+]\d\d(?::?\d\d)?)| ?(?P<utc>z|utc|gmt)| [a-z
 _OF_DAY = rf"(?:(?:[T_:-]|,? +|,| - | at ){_CLOCK}{_ZONE})?"
 # As in the names of files. Fields of full width and a year of four digits tell it from an address or a version.
 _ANY = "[-/._: ]"
-_RUN_ON = (
-    rf"(?:T|{_ANY})(?P<H>\d\d){_ANY}(?P<M>\d\d)(?:{_ANY}(?P<S>\d\d)(?P<f>[.,]\d+)?)?(?:[ _]?(?P<p>[ap]m))?{_ZONE}"
-)
+_RUN_ON = rf"(?:T|{_ANY})(?P<H>\d\d){_ANY}(?P<M>\d\d)(?:{_ANY}(?P<S>\d\d)(?P<f>[.,]\d+)?)?(?:[ _]?(?P<p>[ap]m))?{_ZONE}"
 _DATES_OF_ANY_ORDER = (
     rf"(?P<Y>\d{{4}}){_MARK}{_M}{_AGAIN}{_DAY}{_OF_DAY}",
     rf"{_DAY}\.?[-/ ]?{_MONTH}[-/ ,]{{0,2}}{_YEAR}{_OF_DAY}",
@@ -47,9 +48,11 @@ _DIRECTIVES = {name: f"%{name}" for name in "AYyBmdHMSp"} | {"f": "%.f", "z": "%
 _INTERVAL_END = re.compile(r"(?<=^.{10})([^/]*)/(?:\d{4}-|P).*")
 
 ORDERS = tuple(_DATES)
-CLOCK = "clock"
+TIME_OF_DAY = "clock"
 QUARTER = r"((?:19|20)\d\d)[- ]?Q"
 
+_IS_IN_UTC = re.compile(r"(?i)(?:z|utc|gmt)(?: %Y)?$").search
+_OFFSET = r"([-+])(\d\d):?(\d\d)?(?: \d{4})?$"
 _MOST_FORMATS = 16
 _SAMPLE = 1000
 _YEAR_1000 = -30_610_224_000_000_000
@@ -70,20 +73,33 @@ _MENDING = (
 _ZONES = {270: "Asia/Kabul", 330: "Asia/Kolkata", 345: "Asia/Kathmandu", 390: "Asia/Yangon", 570: "Australia/Darwin"}
 
 
-def to_times(text: pl.Series, order: str, offset: int | None = None) -> pl.Series:
-    """A Datetime, Date or Time; null where a cell is none. With an `offset`, on the clock of that offset."""
+class Times(NamedTuple):
+    values: pl.Series
+    """A Datetime, Date or Time; null where a cell is none."""
+    offset: int | None = None
+    """Minutes by which the values' zone is ahead of UTC."""
+    stamps: pl.DataFrame | None = None
+    """Only with an offset."""
+
+
+def read_times(text: pl.Series, order: str, offset: int | None = None) -> Times:
+    """`offset` is that of the times before these, if they had one."""
     first = next(iter(text.drop_nulls().head(1)), "")
     formats = [format_of(first, order) or ""]
-    micros = _parsed_times(text, formats[0], offset)
-    if micros.null_count() > text.null_count():
-        rows = (micros.is_null() & text.is_not_null()).arg_true()
-        micros = micros.scatter(rows, _parsed_shape_by_shape(text.gather(rows), order, offset, formats))
-    times = micros.cast(pl.Datetime("us"))
-    if order == CLOCK:
-        return times.dt.time()
+    stamps = _parsed_stamps(text, formats[0])
+    if len(rows := (stamps[INSTANT].is_null() & stamps[CLOCK].is_null() & text.is_not_null()).arg_true()):
+        others = _parsed_shape_by_shape(text.gather(rows), order, formats)
+        stamps = pl.DataFrame([cells.scatter(rows, others[cells.name]) for cells in stamps])
+    instant, clock = (stamps[name].alias(text.name) for name in (INSTANT, CLOCK))
+    offset = first_offset(stamps) if offset is None else offset
+    times = clock.cast(pl.Datetime("us"))
+    if order == TIME_OF_DAY:
+        return Times(times.dt.time())
     if offset is None:
-        return times if any(":" in found or "%M" in found for found in formats) else times.dt.date()
-    return (micros - offset * 60_000_000).cast(pl.Datetime("us", zone_at(offset)))
+        return Times(times if any(":" in found or "%M" in found for found in formats) else times.dt.date())
+    if instant.has_nulls():
+        instant = instant.fill_null(clock - (clock - instant).forward_fill().fill_null(offset * MINUTE))
+    return Times(instant.cast(pl.Datetime("us", zone_at(offset))), offset, stamps)
 
 
 def zone_at(offset: int) -> str:
@@ -95,14 +111,14 @@ def zone_at(offset: int) -> str:
 def find_order(text: pl.Series, preferred: str) -> tuple[str, bool]:
     """The order that reads the most cells, then the one with the most regular steps; and whether that is sure."""
     sample = text.drop_nulls()
-    orders = [*ORDERS, CLOCK]
+    orders = [*ORDERS, TIME_OF_DAY]
     for cells in (sample.gather_every(len(sample) // _SAMPLE + 1), sample):
-        read = {order: to_times(cells, order).drop_nulls() for order in orders}
+        read = {order: read_times(cells, order).values.drop_nulls() for order in orders}
         orders = [order for order in orders if len(read[order]) == max(map(len, read.values()))]
         if len(orders) == 1 or preferred in orders or read[orders[0]].is_empty():
             return preferred if preferred in orders else orders[0], True
     # 18.00.00 is a time of day, but 10.03.04 a date.
-    micros = {order: read[order].dt.epoch("us").to_numpy() for order in orders if order != CLOCK}
+    micros = {order: read[order].dt.epoch("us").to_numpy() for order in orders if order != TIME_OF_DAY}
     if sample[0].rstrip(".").upper().endswith(("M", "M.")) and "mdy" in micros:
         micros = {"mdy": micros["mdy"], **micros}
     costs = {order: _irregularity(times) for order, times in micros.items()}
@@ -127,7 +143,7 @@ def _irregularity(micros: np.ndarray) -> float:
     return float(abs(np.log(abs(steps) / np.median(abs(steps)))).sum() + backward)
 
 
-def _parsed_shape_by_shape(text: pl.Series, order: str, offset: int | None, formats: list[str]) -> pl.Series:
+def _parsed_shape_by_shape(text: pl.Series, order: str, formats: list[str]) -> pl.DataFrame:
     """For cells that differ from the first, as by having no seconds. Adds the formats used to `formats`."""
     mended = pl.lit(text).str.strip_chars()
     for pattern, replacement in _MENDING:
@@ -136,18 +152,33 @@ def _parsed_shape_by_shape(text: pl.Series, order: str, offset: int | None, form
     shapes = cells.group_by("shape", maintain_order=True).agg(pl.first("cell"), pl.len())
     common = shapes.sort("len", descending=True, maintain_order=True)["cell"].head(_SAMPLE)
     found = list(dict.fromkeys(filter(None, (format_of(cell, order) for cell in common))))[:_MOST_FORMATS]
-    micros = _parsed_times(text, "", offset)
+    stamps = stamps_from(len(text))
     for written in found:
-        micros = micros.fill_null(_parsed_times(cells["cell"], written, offset))
+        stamps = pl.DataFrame(list(map(pl.Series.fill_null, stamps, _parsed_stamps(cells["cell"], written))))
     formats += found
-    return micros + text.str.contains(_END_OF_DAY).cast(pl.Int64) * _MICROS_A_DAY
+    return stamps + text.str.contains(_END_OF_DAY).cast(pl.Int64) * _MICROS_A_DAY
 
 
-def _parsed_times(text: pl.Series, written: str, offset: int | None) -> pl.Series:
-    """Microseconds on the clock of `offset`."""
+def _parsed_stamps(text: pl.Series, written: str) -> pl.DataFrame:
+    micros = _parsed_times(text, written)
+    if "%#z" in written:
+        return stamps_from(len(text), micros, micros + _offsets(text.str.tail(6 if written.endswith("%#z") else 11)))
+    return stamps_from(len(text), instant=micros) if _IS_IN_UTC(written) else stamps_from(len(text), clock=micros)
+
+
+def _offsets(tails: pl.Series) -> pl.Series:
+    """In microseconds; null for Z. The ends of the cells have few values, so only those are searched."""
+    distinct = tails.unique()
+    sign, hours, minutes = distinct.str.extract_groups(_OFFSET).struct.unnest()
+    offsets = (sign + "1").cast(pl.Int64) * (60 * hours.cast(pl.Int64) + minutes.cast(pl.Int64).fill_null(0))
+    return tails.replace_strict(distinct, offsets * MINUTE)
+
+
+def _parsed_times(text: pl.Series, written: str) -> pl.Series:
+    """Microseconds: in UTC if the format has an offset."""
     has_hour = "%H" in written or "%I" in written
     if not written or has_hour != ("%M" in written):
-        return pl.repeat(None, len(text), dtype=pl.Int64, eager=True).alias(text.name)
+        return pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
     if "%m" not in written and "%B" not in written:
         return text.str.to_time(written, strict=False).cast(pl.Int64) // 1000
     if written.endswith("%.f") and (lengths := text.str.len_bytes()).min() == lengths.max():
@@ -156,8 +187,6 @@ def _parsed_times(text: pl.Series, written: str, offset: int | None) -> pl.Serie
         written = written.replace("%.f", f".%{digits}f") if digits in (3, 6, 9) else written
     times = text.str.to_datetime(written, time_unit="us", strict=False, cache=not has_hour)
     micros = times.to_physical()
-    if "%#z" in written and offset:
-        micros += offset * 60_000_000
     # %Y would also take a year of two digits.
     return micros.set(micros < _YEAR_1000, None) if (micros < _YEAR_1000).any() else micros
 
@@ -183,15 +212,6 @@ def format_of(cell: str, order: str) -> str | None:
     return written + cell[at:]
 
 
-def offset_of(cell: str, order: str) -> int | None:
-    """Minutes ahead of UTC, if the cell says."""
-    found = _match(_INTERVAL_END.sub(r"\1", cell), order)
-    parts = found.groupdict() if found else {}
-    if not (zone := parts.get("z")):
-        return 0 if parts.get("utc") else None
-    return (60 * int(zone[1:3]) + int(zone[3:].lstrip(":") or 0)) * (-1 if zone[0] == "-" else 1)
-
-
 def _match(cell: str, order: str) -> re.Match[str] | None:
     return next(filter(None, (pattern.fullmatch(cell) for pattern in _patterns(order))), None)
 
@@ -203,7 +223,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def _patterns(order: str) -> "map[re.Pattern[str]]":
     """Compiled one by one, since the first nearly always matches."""
-    if order == CLOCK:
+    if order == TIME_OF_DAY:
         return map(_compiled, [_TIME_OF_DAY])
     return map(_compiled, (_WEEKDAY + date for date in (*_DATES.get(order, ()), *_DATES_OF_ANY_ORDER)))
 
