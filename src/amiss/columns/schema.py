@@ -59,7 +59,9 @@ class Schema:
     @property
     def learned_types(self) -> Learned:
         forms = {column.name: ColumnFormat(column.type, column.style) for column in self.columns}
-        return Learned(forms, [column.name for column in self._needed()], self.encoding)
+        naming = (column for column in self.columns if column.role == "group" or column.levels is not None)
+        exact = frozenset(column.name for column in naming if column.type == "number")
+        return Learned(forms, [column.name for column in self._needed()], self.encoding, exact)
 
     def with_role(self, role: str) -> list[Column]:
         return [column for column in self.columns if column.role == role]

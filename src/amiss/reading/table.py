@@ -50,6 +50,8 @@ class Learned:
     needed: list[str] = field(default_factory=list)
     """The columns that the model cannot do without."""
     encoding: str = "utf-8"
+    exact: frozenset[str] = frozenset()
+    """The columns of numbers that name groups or categories. A float would merge long ones."""
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class LineParser:
 
     def __init__(self, options: ReadOptions, state: dict[str, Any] | None = None) -> None:
         self._options, self._learned, state = options, options.learned, state or {}
+        self._numbers = {name for name, form in self._learned.forms.items() if form.type == NUMBER}
+        self._amounts = self._numbers.intersection(self._learned.needed) - self._learned.exact
         self._layout, self._previous = (
             Layout(**{**layout, "body": Body(**layout["body"])}) if layout else None
             for layout in (state.get("layout"), state.get("previous"))
@@ -155,8 +157,7 @@ class LineParser:
         frame, needed = table.frame(), self._learned.needed
         table = self._typist.typed(replace(table, content=pl.DataFrame([frame[name] for name in needed])))
         others = [frame[name].cast(pl.String) for name in self._learned.forms if name in frame and name not in needed]
-        numbers = {name: pl.Float64 for name in needed if self._learned.forms[name].type == NUMBER}
-        frame = pl.DataFrame([c.cast(pl.Float64) if c.name in numbers else c for c in table.frame()] + others)
+        frame = pl.DataFrame([c.cast(pl.Float64) if c.name in self._amounts else c for c in table.frame()] + others)
         return Table(frame, _NAME, table.lines, (), problems=table.problems, stamps=table.stamps)
 
     def _from_csv(self, data: bytes, first_line: int, layout: Layout) -> Table:
@@ -166,8 +167,7 @@ class LineParser:
         styles = {form.style for form in (*self._typist.forms.values(), *self._learned.forms.values())}
         plain = Plain()
         if "," not in {*styles, self._options.decimal, self._typist.mark}:
-            numbers = {name for name in self._learned.needed if self._learned.forms[name].type == NUMBER}
-            plain.dtypes = {j: pl.Float64() for j, name in enumerate(names) if name in numbers}
+            plain.dtypes = {j: pl.Float64() for j, name in enumerate(names) if name in self._amounts}
         table, _ = split_chunk(data, parse_regular(data, layout, plain), first_line, layout, _NAME)
         table.frame().columns = names
         return table

@@ -67,6 +67,8 @@ class TypeInference:
                 table.notes += [note for note in doubts.notes if note not in table.notes]
                 table.stamps |= doubts.stamps
                 table.problems += doubts.problems + self._stray_problems(cells, strays, kind, table)
+                if cells.name in self.options.learned.exact:
+                    return numbers.exactly(cells, values)
                 return cells.str.strip_chars().set(values.is_null(), None) if are_ids else values
         known = self.forms.get(cells.name) or self.options.learned.forms.get(cells.name) or _form_of_words(cells)
         self.forms[cells.name] = ColumnFormat(WORD, known.style)

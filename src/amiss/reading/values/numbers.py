@@ -80,6 +80,14 @@ def are_long_ids(text: pl.Series, numbers: pl.Series) -> bool:
     return len(long) > numbers.count() / 2 or 1 < long.n_unique() < len(long)
 
 
+def exactly(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """`numbers`; or if a float has lost digits of any, all as text in the way that a whole number is printed."""
+    if not numbers.dtype.is_float() or not (numbers.abs() > EXACT_UP_TO).any():
+        return numbers
+    digits = text.str.strip_chars().str.replace(r"^\+?(-?)0*(\d+)(?:\.0*)?$", "${1}${2}")
+    return digits.set(numbers.is_null(), None)
+
+
 def _proof_of(mark: str) -> str:
     point, other = f"\\{mark}", f"\\{OTHER_MARK[mark]}"
     not_a_group_before = rf"(?:(?:^|[^\d.,])0?|\d{{4}}|\d{_SPACER}\d{{3}}){point}\d"
