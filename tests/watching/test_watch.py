@@ -214,3 +214,30 @@ def test_sigterm_stops_an_adapting_watch_in_its_backlog_and_the_state_resumes(cl
         first = alerts(cli(*RESUMING, "--adapt").out)
     assert 0 < len(first) < 1000
     assert first + alerts(cli(*RESUMING, "--adapt").out) == unbroken(cli, lines, "--all", "--adapt", "--state", "other")
+
+
+@pytest.mark.parametrize("rows_before", [0, 10])
+@pytest.mark.parametrize("moving", ["create", "copytruncate\ncompress"])
+def test_no_alert_is_repeated_though_the_output_was_rotated_after_a_kill(cli, lines, program, moving, rows_before):
+    def run(rows):
+        Path("log.csv").write_bytes(b"".join(lines[: 1 + rows]))
+        cli(*RESUMING, "--out", "alerts")
+
+    def rotate():
+        Path("settings").write_text(f"{Path.cwd()}/alerts {{\nrotate 5\n{moving}\n}}\n")
+        Path("settings").chmod(0o644)
+        subprocess.run([program("logrotate", "/usr/sbin"), "-f", "-s", "status", "settings"], check=True)
+
+    Path("alerts").write_text('{"id":"row-35"}\n')  # of an earlier watch
+    rotate()
+    run(rows_before)
+    state = Path(RESUMING[RESUMING.index("--state") + 1])
+    checkpoint = state.read_bytes()
+    for rows in (20, 30):
+        run(rows)
+        state.write_bytes(checkpoint)  # as if it was killed before the next checkpoint
+        rotate()
+    run(40)
+    *files, _ = sorted(Path().glob("alerts*"))
+    texts = [gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes() for file in files]
+    assert [alert["row"] for text in texts[::-1] for alert in alerts(text)] == list(range(40))
