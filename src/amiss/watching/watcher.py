@@ -9,7 +9,7 @@ from pathlib import Path
 from amiss.explaining.summary import new_groups_phrase
 from amiss.model import Model
 from amiss.reading.formats.line_parser import LineParser
-from amiss.reading.table import Problem, ReadOptions
+from amiss.reading.table import Problem, ReadOptions, Table
 from amiss.scoring.scanner import Scan
 from amiss.streaming.stream import Stream
 from amiss.watching.alerts import alert_lines, closing_lines
@@ -91,6 +91,10 @@ class Watcher:
                 raise self._parser.no_rows()
             if self._unsaved and time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
                 self._save()
+        if (line := self._parser.waiting_line) and self.state_path and self.feed.position:
+            self.notify(f"line {line} has an open quote or may be a total; it is left for the next run")
+        elif line:
+            self._judge(self._parser.finish())
         may_be_empty = self.state_path and (self.feed.position or self.stream.state.rows)
         if self._last_scan is None and not stopping() and (self._parser.unread or not may_be_empty):
             raise self._parser.no_rows()
@@ -100,9 +104,11 @@ class Watcher:
             self._write(closing_lines(self.checkpoint.events.open_events(), self._last_scan, self.stream.model.scorers))
 
     def _handle(self, lines: Lines) -> None:
-        if not lines.data:
-            return
-        table = self._parser.parse(lines.data, lines.first, is_last=self.feed.finished and self.state_path is None)
+        if lines.data:
+            is_last = self.feed.finished and self.state_path is None
+            self._judge(self._parser.parse(lines.data, lines.first, is_last))
+
+    def _judge(self, table: Table) -> None:
         # A feed that has ended without a row gets one error in place of a notice for each line.
         if self._last_scan is not None or len(table) or not self.feed.finished or not self._parser.unread:
             self._problems.add(table.problems)

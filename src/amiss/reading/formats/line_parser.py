@@ -21,10 +21,11 @@ from amiss.reading.text.delimited import split_chunk
 from amiss.reading.text.fast_path import Plain, parse_regular, spread_rows, table_mark
 from amiss.reading.text.headers import is_units
 from amiss.reading.text.layout import Layout
-from amiss.reading.text.other_rows import without_footer
-from amiss.reading.text.rows import split_line
+from amiss.reading.text.other_rows import Sums, without_footer, without_last_row
+from amiss.reading.text.rows import end_in_rows, lines_of, split_line
 from amiss.reading.values.inference import TypeInference
 from amiss.reading.values.kinds import NUMBER
+from amiss.reading.values.numbers import to_numbers
 
 _NAME = "the stream"
 _MOST_LINES_BEFORE_DATA = 1000
@@ -33,7 +34,10 @@ _REMEDY = "Give CSV with their names as its header, or JSON Lines with them as k
 
 
 class LineParser:
-    """Keeps and reports damaged rows as a scan does. Line 1 starts a new file."""
+    """Keeps and reports damaged rows as a scan does. Line 1 starts a new file.
+
+    A row waits for the next lines if only they can tell what it is: one with an open quote, or the sum of the others.
+    """
 
     def __init__(self, options: ReadOptions, state: dict[str, Any] | None = None) -> None:
         self._options, self._learned, state = options, options.learned, state or {}
@@ -48,6 +52,9 @@ class LineParser:
         self._encoding = "utf-8" if self._encoding.startswith("utf") else self._encoding
         forms = {name: ColumnFormat(**form) for name, form in state.get("forms", {}).items()}
         self._typist = TypeInference(options, forms=forms, most_problems=None)
+        self._sums, self._waiting = Sums(**state.get("sums", {})), state.get("waiting", "").encode()
+        self.waiting_line: int = state.get("waiting_line", 0)
+        """Where the row starts that waits, or 0."""
         self.unread: list[Problem] = []
         """The lines that were left out while no header or row has followed them."""
 
@@ -60,16 +67,26 @@ class LineParser:
             "has_begun": self._has_begun,
             "encoding": self._encoding,
             "forms": {name: asdict(form) for name, form in self._typist.forms.items()},
+            "sums": asdict(self._sums),
+            "waiting": self._waiting.decode(),
+            "waiting_line": self.waiting_line,
         }
 
     def parse(self, data: bytes, first_line: int, is_last: bool = False) -> Table:
         """`data` is whole lines. Columns that the model knows but does not need come as text."""
+        if self._waiting and first_line != self.waiting_line + self._waiting.count(b"\n"):
+            return stacked([self.finish(), self.parse(data, first_line, is_last)])
         if first_line == 1:
             self._previous, self._layout, self._has_begun = self._layout or self._previous, None, False
             data = self._opened(data)
         if not data.isascii():
             data = data.decode(self._encoding, "replace").encode(errors="replace")
-        return self._parse(data if data.endswith(b"\n") or not data else data + b"\n", first_line, is_last)
+        data += b"\n" if data and not data.endswith(b"\n") else b""
+        return self._parse(self._waiting + data, self.waiting_line or first_line, is_last)
+
+    def finish(self) -> Table:
+        """The row that waits, if any, now that its file has ended."""
+        return self._parse(self._waiting, self.waiting_line, True)
 
     @property
     def is_lost(self) -> bool:
@@ -94,7 +111,7 @@ class LineParser:
 
     def _parse(self, data: bytes, first_line: int, is_last: bool) -> Table:
         problems: list[Problem] = []
-        start = 0
+        start, self._waiting, self.waiting_line = 0, b"", 0
         while start < len(data) and not self._has_begun:
             end = data.index(b"\n", start) + 1
             if message := self._look_for_data(data[start:end].decode().rstrip("\r\n")):
@@ -106,14 +123,39 @@ class LineParser:
         data, footer = data[start:], list[int]()
         if is_last and self._layout and data:
             data, footer = without_footer(data, self._layout)
-        table = self._rows(data, first_line) if data else Table(pl.DataFrame(), _NAME, np.zeros(0, np.int64), ())
+        table, end = self._rows(data, first_line, is_last)
         if self._layout and table.problems and (found := self._new_header(data, first_line, table.problems)):
-            before = self._parse(data[: found[0]], first_line, False)
+            before = self._parse(data[: found[0]], first_line, True)
             self._layout, self._has_begun = None, False
-            table = stacked([before, self._parse(data[found[0] :], found[1], False)])
+            table = stacked([before, self._parse(data[found[0] :], found[1], is_last)])
+        elif self._layout and data:
+            table = self._without_waiting_row(table, data, first_line, end, is_last)
         below = [Problem("This is below the table, and left out.", first_line + data.count(b"\n") + n) for n in footer]
         table.problems = problems + table.problems + below
         return table
+
+    def _without_waiting_row(self, table: Table, data: bytes, first_line: int, end: int, is_last: bool) -> Table:
+        """`table` holds the lines before the line `end`."""
+        summed, is_open = self._as_summed(table.frame()), end < first_line + data.count(b"\n")
+        if is_sum := not is_open and self._sums.are_last_row_of(summed):
+            table, end = without_last_row(table)
+        self._sums.add(summed[: len(table)])
+        if is_sum and is_last:
+            table.problems.append(Problem("This is the sum of the rows above, and left out.", end))
+        elif is_sum or is_open:
+            self._waiting, self.waiting_line = data.split(b"\n", end - first_line)[-1], end
+        return table
+
+    def _as_summed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The first column and those of numbers, as a scan has them though the model does not need them."""
+        assert self._layout
+        names = [name for name in as_learned(distinct(self._layout.titles), self._learned) if name in frame]
+        columns = [frame[name] for name in names if name in self._numbers or name == names[0]]
+        for j, cells in enumerate(columns):
+            if cells.dtype == pl.String:
+                mark = self._options.decimal or self._typist.mark or "."
+                columns[j] = to_numbers(cells, mark) if cells.name in self._numbers else cells.replace("", None)
+        return pl.DataFrame(columns)
 
     def _look_for_data(self, line: str) -> str:
         """Gives the reason if the line is left out, unless it is blank, a comment or the header."""
@@ -140,15 +182,18 @@ class LineParser:
             return _LEFT_OUT if line.strip() and not line.startswith("#") else ""
         if header or self._layout is not self._previous:
             self._typist = replace(self._typist, forms={}, mark="")
-        self._previous, self.unread = None, []
+        self._previous, self.unread, self._sums = None, [], Sums()
         return ""
 
-    def _rows(self, data: bytes, first_line: int) -> Table:
+    def _rows(self, data: bytes, first_line: int, is_last: bool) -> tuple[Table, int]:
+        """Also gives the first line that it has not used."""
+        if not data:
+            return Table(pl.DataFrame(), _NAME, np.zeros(0, np.int64), ()), first_line
         if self._layout:
-            table = self._from_csv(data, first_line, self._layout)
+            table, count = self._from_csv(data, first_line, self._layout, is_last)
         else:
             # A key that an object lacks is a missing value.
-            table = self._from_json(data, first_line)
+            table, count = self._from_json(data, first_line), data.count(b"\n")
             assert table.lines is not None
             lacking = {name: pl.repeat(None, len(table.lines), eager=True) for name in self._learned.needed}
             table.content = pl.DataFrame(lacking | table.frame().to_dict())
@@ -158,9 +203,9 @@ class LineParser:
         table = self._typist.typed(replace(table, content=pl.DataFrame([frame[name] for name in needed])))
         others = [frame[name].cast(pl.String) for name in self._learned.forms if name in frame and name not in needed]
         frame = pl.DataFrame([c.cast(pl.Float64) if c.name in self._amounts else c for c in table.frame()] + others)
-        return Table(frame, _NAME, table.lines, (), problems=table.problems, stamps=table.stamps)
+        return Table(frame, _NAME, table.lines, (), problems=table.problems, stamps=table.stamps), first_line + count
 
-    def _from_csv(self, data: bytes, first_line: int, layout: Layout) -> Table:
+    def _from_csv(self, data: bytes, first_line: int, layout: Layout, is_last: bool) -> tuple[Table, int]:
         names = as_learned(distinct(layout.titles), self._learned)
         self._typist.separator = layout.separator
         self._typist.mark = self._typist.mark or table_mark(spread_rows(data, layout))
@@ -168,9 +213,12 @@ class LineParser:
         plain = Plain()
         if "," not in {*styles, self._options.decimal, self._typist.mark}:
             plain.dtypes = {j: pl.Float64() for j, name in enumerate(names) if name in self._amounts}
-        table, _ = split_chunk(data, parse_regular(data, layout, plain), first_line, layout, _NAME)
+        regular = parse_regular(data, layout, plain)
+        table, count = split_chunk(data, regular, first_line, layout, _NAME, is_last)
+        if regular is None and end_in_rows(lines_of(data)[count:], layout.body, layout.separator):
+            table, count = split_chunk(data, None, first_line, layout, _NAME)
         table.frame().columns = names
-        return table
+        return table, count
 
     def _from_json(self, data: bytes, first_line: int) -> Table:
         table, _ = split_json(data, first_line, _NAME)

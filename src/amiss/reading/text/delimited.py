@@ -23,7 +23,7 @@ from amiss.reading.text.body import Row, filled
 from amiss.reading.text.chunks import UNDECODABLE, made_ahead, mapped_ahead
 from amiss.reading.text.fast_path import Plain, find_plain, parse_regular, spread_rows, table_mark
 from amiss.reading.text.layout import Layout, find_layout, line_span
-from amiss.reading.text.other_rows import Sums, leave_out_other_rows, without_footer
+from amiss.reading.text.other_rows import Sums, leave_out_other_rows, without_footer, without_last_row
 from amiss.reading.text.rows import leaves_open, lines_of, split_lines
 from amiss.reading.values.inference import TypeInference
 from amiss.reading.values.kinds import NUMBER
@@ -71,10 +71,11 @@ def read_delimited(
         table.content = pl.DataFrame([frame[:, j].alias(column) for j, column in names.items()])
         table = inference.typed(table)
         table.content = table.frame().cast(dict.fromkeys(fractional, pl.Float64))
-        if is_last:
-            sums.leave_out_of(table)
-        else:
+        if not is_last:
             sums.add(table.frame())
+        elif sums.are_last_row_of(table.frame()):
+            table, line = without_last_row(table)
+            table.notes.append(f"line {line}, the sum of the others, left out")
         yield table
 
 

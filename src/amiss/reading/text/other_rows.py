@@ -1,7 +1,7 @@
 """Rows among or below the data that are not data: empty ones, the header again, totals and footers."""
 
 import math
-from collections import defaultdict
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from amiss.reading.text.rows import lines_of, split_line, split_lines
 from amiss.reading.values.kinds import VALUES
 
 _LAST_LINES = 200
-_FEWEST_TO_SUM = 4
+_FEWEST_TERMS = 3
 
 
 def without_footer(chunk: bytes, layout: Layout) -> tuple[bytes, list[int]]:
@@ -59,37 +59,50 @@ def leave_out_other_rows(table: Table, chunk: bytes, first_line: int, layout: La
         table.content, table.lines = frame.filter(kept), table.lines[kept]
 
 
+@dataclass
 class Sums:
     """Adds up a file's chunks, to find a last row that is the sum of the others, whatever its label says."""
 
-    def __init__(self) -> None:
-        self._of_blocks = defaultdict[str, list[float]](list)
-        self._rows = self._unlabelled = 0
+    totals: dict[str, float] = field(default_factory=dict)
+    terms: dict[str, int] = field(default_factory=dict)
+    """How many numbers of each total were not zero."""
+    rows: int = 0
+    unlabelled: int = 0
 
     def add(self, frame: pl.DataFrame) -> None:
-        self._rows += len(frame)
-        self._unlabelled += frame[:, 0].null_count()
+        self.rows += len(frame)
+        self.unlabelled += frame[:, 0].null_count()
         for cells in frame:
             if cells.dtype.is_numeric():
-                self._of_blocks[cells.name].append(float(cells.sum()))
+                self.totals[cells.name] = self._total(cells)
+                if self.terms.get(cells.name, 0) < _FEWEST_TERMS:
+                    self.terms[cells.name] = self._terms(cells)
 
-    def leave_out_of(self, table: Table) -> None:
-        """`table` is the last chunk."""
-        frame, agree = table.frame(), []
-        if not len(frame) or self._rows + len(frame) < _FEWEST_TO_SUM:
-            return
-        for cells in frame:
-            if cells.dtype.is_numeric() and cells[-1] is not None:
-                above = pl.Series(self._of_blocks[cells.name], dtype=pl.Float64).append(cells[:-1].cast(pl.Float64))
-                agree.append(math.isclose(above.sum(), cells[-1], rel_tol=1e-4) and (above != 0).sum() > 2)
-        is_unlabelled = frame.row(-1)[0] is None and self._unlabelled + frame[:, 0].null_count() == 1
-        if sum(agree) >= max(1 if is_unlabelled else 2, len(agree) / 2):
-            assert table.lines is not None
-            line = table.lines[-1]
-            table.content, table.lines = frame[:-1], table.lines[:-1]
-            table.stamps = {name: own[:-1] for name, own in table.stamps.items()}
-            table.problems = [problem for problem in table.problems if problem.line != line]
-            table.notes.append(f"line {line}, the sum of the others, left out")
+    def are_last_row_of(self, frame: pl.DataFrame) -> bool:
+        """`frame` is the next chunk."""
+        if not len(frame) or self.rows + len(frame) <= _FEWEST_TERMS:
+            return False
+        agree = [
+            math.isclose(self._total(cells[:-1]), last, rel_tol=1e-4) and self._terms(cells[:-1]) >= _FEWEST_TERMS
+            for cells, last in zip(frame, frame.row(-1), strict=True)
+            if cells.dtype.is_numeric() and last is not None
+        ]
+        is_unlabelled = frame[-1, 0] is None and self.unlabelled + frame[:, 0].null_count() == 1
+        return sum(agree) >= max(1 if is_unlabelled else 2, len(agree) / 2)
+
+    def _total(self, cells: pl.Series) -> float:
+        return self.totals.get(cells.name, 0.0) + float(cells.cast(pl.Float64).sum())
+
+    def _terms(self, cells: pl.Series) -> int:
+        return self.terms.get(cells.name, 0) + int((cells != 0).sum())
+
+
+def without_last_row(table: Table) -> tuple[Table, int]:
+    """Nor the problems from there on. Also gives its line."""
+    assert table.lines is not None
+    line, rest = int(table.lines[-1]), table.sliced(slice(-1))
+    rest.problems = [problem for problem in table.problems if (problem.line or 0) < line]
+    return rest, line
 
 
 def _is_empty(line: str, layout: Layout) -> bool:

@@ -70,18 +70,23 @@ def _one_row(lines: list[str], start: int, end: int, separator: str, width: int 
         likes += [split_line(line, separator) for line in lines[end : end + 1] if separator in line and '"' not in line]
     for like in likes:
         wide = [line for line in apart if separator == " " or line.count(separator) >= len(like) - 1]
-        if len(wide) > len(apart) / 2 and _are_rows(apart, like, separator):
+        if len(wide) > len(apart) / 2 and _are_rows(apart, Body(list(map(kind_of, like))), separator):
             return None
     return likes[0]
 
 
-def _are_rows(lines: list[str], like: Row, separator: str) -> bool:
+def end_in_rows(lines: list[str], body: Body, separator: str) -> bool:
+    """Whether the quote that the first line leaves open is a stray one, as far as the lines after it can tell."""
+    return len(lines) > 1 and _are_rows(lines[-_SIGNS_BY_CHANCE - 1 :], body, separator)
+
+
+def _are_rows(lines: list[str], body: Body, separator: str) -> bool:
     """Separators and values are signs of a row, and so is a lone word. A word after a space is a sign of prose."""
-    body, signs, is_padded = Body(list(map(kind_of, like))), [], f'{separator} "' in lines[0]
+    signs, is_padded = [], f'{separator} "' in lines[0]
     for cells in (split_line(line, separator) for line in lines):
         fits, misfits = body.fit(cells)
         misfits += sum(cell.startswith(" ") and not is_padded and kind_of(cell) == WORD for cell in cells[1:])
-        if len(cells) == len(like) and (fits > misfits or not misfits):
+        if len(cells) == body.width and (fits > misfits or not misfits):
             signs.append(len(cells) - 1 + fits or " " not in cells[0])
     return len(signs) > len(lines) / 2 and sum(signs) > _SIGNS_BY_CHANCE
 
