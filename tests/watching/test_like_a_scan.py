@@ -56,6 +56,22 @@ def test_any_arrivals_with_restarts_between_them_give_the_rows_of_a_scan(name, s
     assert rows == 2 * numbered(read_table(tmp_path / "a.csv", options(needed)), needed)
 
 
+@pytest.mark.parametrize("size", [1, 100])
+@pytest.mark.parametrize(
+    ("start", "lines"),
+    [
+        ('"item\n",count,"price\r\n\r\n",note', [5, 6]),
+        ('"Open title\nitem,count,price,note', [3, 4]),
+        ('desk,2,3.5,"two\nlines"', [1, 3, 4]),
+        ('desk,2,3.5,"open', [1, 2, 3]),
+    ],
+)
+def test_a_line_break_or_a_stray_quote_at_the_very_start(start, lines, size):
+    parser, given = LineParser(options()), "\n".join([start, *ROWS[:2], ""]).encode().splitlines(keepends=True)
+    tables = [parser.parse(b"".join(given[at : at + size]), at + 1) for at in range(0, len(given), size)]
+    assert [line for table in tables for line in table.lines] == lines
+
+
 @pytest.mark.parametrize("stray", ['desk,2,3.5,"open', '"open,2,3.5,fine', '5" pipe,1,2.5,fine'])
 def test_a_stray_quote_holds_up_no_later_row(stray):
     parser = LineParser(options())
@@ -73,6 +89,16 @@ def test_the_command_judges_the_rows_of_a_scan(cli, name, chunk_bytes, monkeypat
     Path("today").write_bytes(text_of(FILES[name]))
     expected = amiss.load("m.amiss").scan("today").rows["line"].to_list()
     assert [alert["line"] for alert in alerts(cli(*WATCH).out)] == expected
+
+
+def test_a_waiting_row_is_left_for_the_next_run(cli):
+    Path("normal").write_bytes(text_of(ROWS * 10))
+    amiss.fit("normal", method="pca").save("m.amiss")
+    Path("today").write_bytes(text_of([*ROWS, 'desk,2,3.5,"two']))
+    ran = cli(*WATCH, "--state", "s")
+    assert (len(alerts(ran.out)), "line 14 has an open quote" in ran.err) == (12, True)
+    Path("today").write_bytes(text_of([*ROWS, 'desk,2,3.5,"two\nlines"', ROWS[0]]))
+    assert [alert["line"] for alert in alerts(cli(*WATCH, "--state", "s").out)] == [14, 16]
 
 
 @pytest.mark.parametrize("form", ["CSV", "JSON"])

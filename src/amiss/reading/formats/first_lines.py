@@ -10,7 +10,7 @@ from amiss.reading.table import Learned
 from amiss.reading.text.body import Body, Row, filled, is_comment
 from amiss.reading.text.headers import as_names, has_names
 from amiss.reading.text.layout import SEPARATORS, Layout
-from amiss.reading.text.rows import NO_SEPARATOR, split_line
+from amiss.reading.text.rows import NO_SEPARATOR, leaves_open, split_line, split_lines
 from amiss.reading.values.kinds import BLANK, VALUES, WORD, kind_of
 
 # How content that cannot be read a line at a time starts, and what to say of it.
@@ -30,6 +30,16 @@ def require_lines(start: bytes) -> None:
     for pattern, what in _NOT_LINES.items():
         if re.match(pattern, start.removeprefix(codecs.BOM_UTF8)):
             raise AmissError(f"The input is {what}")
+
+
+def first_row_length(lines: list[str], learned: Learned, is_last: bool) -> int:
+    """In lines, since a quoted cell may span several. It is 0 if the next lines may complete the row."""
+    marks = [mark for mark in SEPARATORS if leaves_open(lines[0], mark)]
+    if not marks or is_json(lines[0].encode()):
+        return 1
+    is_last = is_last or any(_fits_wholly(line, learned) for line in lines[1:])
+    rows = [next(split_lines(lines, mark, is_last=is_last), (0, []))[1] for mark in marks]
+    return 1 + max("".join(row).count("\n") for row in rows) if all(rows) else 0
 
 
 def as_header(line: str, learned: Learned) -> Layout | None:

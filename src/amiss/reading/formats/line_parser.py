@@ -29,6 +29,7 @@ from amiss.reading.values.numbers import to_numbers
 
 _NAME = "the stream"
 _MOST_LINES_BEFORE_DATA = 1000
+_MOST_LINES_IN_A_HEADER = 200
 _LEFT_OUT = "This is neither the header nor a row of the model's columns, so it is left out."
 _REMEDY = "Give CSV with their names as its header, or JSON Lines with them as keys."
 
@@ -113,13 +114,16 @@ class LineParser:
         problems: list[Problem] = []
         start, self._waiting, self.waiting_line = 0, b"", 0
         while start < len(data) and not self._has_begun:
-            end = data.index(b"\n", start) + 1
-            if message := self._look_for_data(data[start:end].decode().rstrip("\r\n")):
+            if not (lines := self._first_row(data, start, is_last)):
+                self._waiting, self.waiting_line, data = data[start:], first_line, b""
+                break
+            end = start + len(lines)
+            if message := self._look_for_data(lines.decode().rstrip("\r\n")):
                 problems.append(Problem(message, first_line))
                 self.unread += [] if self._layout else problems[-1:]
                 if len(self.unread) > _MOST_LINES_BEFORE_DATA:
                     raise self.no_rows()
-            start, first_line = (start, first_line) if self._has_begun else (end, first_line + 1)
+            start, first_line = (start, first_line) if self._has_begun else (end, first_line + lines.count(b"\n"))
         data, footer = data[start:], list[int]()
         if is_last and self._layout and data:
             data, footer = without_footer(data, self._layout)
@@ -133,6 +137,16 @@ class LineParser:
         below = [Problem("This is below the table, and left out.", first_line + data.count(b"\n") + n) for n in footer]
         table.problems = problems + table.problems + below
         return table
+
+    def _first_row(self, data: bytes, start: int, is_last: bool) -> bytes:
+        """Its lines; none if it is unfinished."""
+        line = data[start : data.index(b"\n", start) + 1]
+        if self._layout or b'"' not in line:
+            return line
+        *lines, _ = data[start:].split(b"\n", _MOST_LINES_IN_A_HEADER)
+        is_last |= len(lines) == _MOST_LINES_IN_A_HEADER
+        count = first_lines.first_row_length([line.decode().rstrip("\r") for line in lines], self._learned, is_last)
+        return b"".join(line + b"\n" for line in lines[:count])
 
     def _without_waiting_row(self, table: Table, data: bytes, first_line: int, end: int, is_last: bool) -> Table:
         """`table` holds the lines before the line `end`."""
