@@ -142,6 +142,7 @@ def test_a_file_too_large_for_memory_is_scanned_on_the_local_clock(tmp_path, mon
     monkeypatch.setattr("amiss.reading.text.chunks.CHUNK_BYTES", 1000)
     scans = list(amiss.fit(tmp_path / "a.csv", method="var").scans(tmp_path / "a.csv", {}))
     assert len(scans) > 5
+    assert Training.on(tmp_path / "a.csv", FitOptions.of({})).recording.times.tolist() == on_the_wall(times)
     assert [time for scan in scans for time in scan.recording.times] == on_the_wall(times)
 
 
@@ -150,9 +151,9 @@ def test_a_file_too_large_for_memory_is_scanned_on_the_local_clock(tmp_path, mon
 def test_an_event_starts_and_ends_at_the_moments_of_its_rows(form, zone, start):
     model = amiss.fit(records([form(time) for time in moments(WINTER, rows=500)]), method="var", timezone=zone)
     rows = records([form(time) for time in moments(start)])
-    rows[20]["load"] = rows[90]["load"] = 50
+    rows[20]["load"] = rows[50]["load"] = rows[90]["load"] = 50  # row 50 is just after the change
     found = model.scan(rows)
-    assert {20, 90} <= set(found.events["peak_row"])
+    assert {20, 50, 90} <= set(found.events["start_row"])
     for end in ("start", "end"):
         assert found.events[end].equals(found.rows["time"].gather(found.events[f"{end}_row"]))
 

@@ -79,22 +79,19 @@ class Recording:
         return micros.fill_null(NO_TIME).to_numpy()
 
     def as_times(self, micros: pl.Series) -> pl.Series:
-        """The inverse of `times`. Without times, the numbers are row numbers and stay so."""
+        """`instants` in the type of `time`. Without times, the numbers are row numbers and stay so."""
         if self.time is None:
             return micros
-        if self.clock is not None and len(micros):
-            micros = self._instants(micros, self.time, self.clock)
         if self.time.dtype.is_temporal():
             return micros.cast(pl.Datetime("us", getattr(self.time.dtype, "time_zone", None))).cast(self.time.dtype)
         return (micros / 1e6).cast(self.time.dtype)
 
-    @staticmethod
-    def _instants(micros: pl.Series, time: pl.Series, clock: pl.Series) -> pl.Series:
-        """That of the first row with this time on its clock; or if there is none, by the zone's rules."""
-        rows = pl.DataFrame([clock.alias("clock"), time.to_physical().alias("instant")])
-        rows = rows.filter(clock.is_in(micros.implode())).unique("clock", keep="first")
-        found = micros.replace_strict(rows["clock"], rows["instant"], default=None, return_dtype=pl.Int64)
-        return found.fill_null(instants_in(getattr(time.dtype, "time_zone", "UTC"), micros))
+    def instants(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """The microseconds in UTC of these rows. `times` are theirs on the clock, with the missing ones filled in."""
+        if self.time is None or self.clock is None:
+            return times
+        own, zone = self.time.gather(rows).to_physical(), getattr(self.time.dtype, "time_zone", "UTC")
+        return (own.fill_null(instants_in(zone, pl.Series(times))) if own.has_nulls() else own).to_numpy()
 
     def rows_by_group(self) -> dict[str, np.ndarray]:
         """Without `by`, all rows are the one group "". So are rows whose group is missing."""

@@ -45,8 +45,7 @@ def named_as(table: Table, learned: Learned) -> Table:
     """The table with the reference's names for its columns, as a model would have read it."""
     if isinstance(table.content, np.ndarray):
         return table
-    names = dict(zip(table.names, as_learned(table.names, learned), strict=True))
-    return replace(table, content=table.content.rename(names))
+    return table.renamed(as_learned(table.names, learned))
 
 
 def _given_labels(label: Any, rows: int) -> pl.Series:

@@ -115,7 +115,7 @@ class EventTracker:
 def _track_events(track: _Track, scan: Scan, stretch: Stretch, at: slice) -> Iterator[Change]:
     rows, (times, starts) = stretch.rows[at], stretch.timeline.at(at)
     assert starts is not None
-    times = rows + scan.first_row if times is None else times
+    times = rows + scan.first_row if times is None else scan.recording.instants(rows, times)
     fresh, flagged = np.flatnonzero(starts), np.flatnonzero(scan.flags[rows])
     warned, began, began_time = _warnings(track, scan, rows, times)
     yield from (Change(int(rows[position]), "warning", None) for position in warned[1:][(warned == began)[1:]])

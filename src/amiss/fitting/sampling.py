@@ -14,6 +14,7 @@ from amiss.columns.schema import MOST_LEVELS_REMEMBERED, Schema
 from amiss.options import Settings
 from amiss.reading.joining import concatenated, named_like
 from amiss.reading.table import MOST_PROBLEMS, Problem, Table
+from amiss.reading.values.stamps import CLOCK, INSTANT
 
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS_A_GROUP = 300_000, 10_000_000, 1000
 STRETCHES = 10
@@ -49,10 +50,11 @@ def sample_table(batches: Iterable[Table], settings: Settings, needs_series: boo
         problems += table.problems[: MOST_PROBLEMS - len(problems)]
     kept = witnesses.added_to(sampler.kept).sort(_GROUP, _ROW)
     first_rows = tuple((kept[_RUN].diff().fill_null(0) != 1).arg_true()) if early.series else (0,)
-    content = kept.drop(_ROW, _GROUP, _KEY, _RUN)
+    content = kept[:, : len(first.names)]
     content.columns = first.names
     notes[f"too large for memory, so {len(content):,} of its {sampler.rows:,} rows were sampled for fitting"] = None
     sample = replace(first, content=content, lines=None, first_rows=first_rows, notes=list(notes), problems=problems)
+    sample.stamps = {sampler.stamp: kept[INSTANT, CLOCK]} if sampler.stamp else {}
     return Sample(sample, schema_of_sample(sample, early, settings), sampler.population)
 
 
@@ -60,8 +62,8 @@ def _with_columns_of(first: Table, table: Table) -> Table:
     """Another file may have its columns in another order, and a later batch of JSON may lack some."""
     if table.names == first.names:
         return table
-    frame = concatenated([first.frame().clear(), named_like(table, first).frame()])
-    return replace(table, content=frame[first.names])
+    table = named_like(table, first)
+    return replace(table, content=concatenated([first.frame().clear(), table.frame()])[first.names])
 
 
 def schema_of_sample(sample: Table, early: Schema, settings: Settings) -> Schema:
@@ -79,6 +81,9 @@ class _Sampler:
     def __init__(self, schema: Schema, size: int, seed: int) -> None:
         self._schema, self._size, self._rng = schema, size, np.random.default_rng(seed)
         self._groups: dict[str, tuple[int, int, float]] = {}
+        time_spec = schema.time_spec
+        self.stamp = time_spec.parts["stamp"] if time_spec and time_spec.offset is not None else None
+        """The column of times, if their offsets must go with them."""
         self.population = Counter[str]()
         self.rows, self.kept, self._highest_kept = 0, pl.DataFrame(), np.ones(0)
 
@@ -101,6 +106,7 @@ class _Sampler:
             )
         frame = table.frame().clone()
         frame.columns = [str(j) for j in range(frame.width)]
+        frame = frame.hstack(table.stamps_of(self.stamp)) if self.stamp else frame
         self.rows += len(table)
         rows = np.arange(self.rows - len(table), self.rows)
         return frame.hstack(pl.DataFrame({_ROW: rows, _GROUP: numbers, _KEY: keys, _RUN: runs}))

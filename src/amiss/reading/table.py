@@ -120,7 +120,7 @@ class Table:
         return replace(self, content=self.frame().rename(new), stamps=stamps)
 
     def stamps_of(self, name: str) -> pl.DataFrame:
-        if name in self.stamps and len(self.stamps[name]) == len(self):  # a sample has other rows
+        if name in self.stamps:
             return self.stamps[name]
         return typed_stamps(self.column(name) if name in self.names else pl.repeat(None, len(self), eager=True))
 
