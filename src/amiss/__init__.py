@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from amiss.methods.neural.lstm import LSTMAutoencoder as LSTMAutoencoder
     from amiss.methods.series.forecast.forecast import Forecast as Forecast
     from amiss.methods.series.graph.graph import CorrelationGraph as CorrelationGraph
-    from amiss.methods.series.var import VAR as VAR
     from amiss.methods.series.panel.panel import Baseline as Baseline
     from amiss.methods.series.panel.panel import Shape as Shape
+    from amiss.methods.series.var import VAR as VAR
     from amiss.methods.table.cblof import CBLOF as CBLOF
     from amiss.methods.table.cells.cells import Cells as Cells
     from amiss.methods.table.dbscan import DBSCAN as DBSCAN

@@ -77,7 +77,9 @@ def _fill(scan: Scan, stretch: Stretch, rows: np.ndarray, mine: np.ndarray, whol
     positions = stretch.rows.searchsorted(rows[mine])
     if stretch.hindsight:
         known = Explained(*(None if own is None else own[positions] for own in stretch.hindsight.explained))  # type: ignore[arg-type]
-        found = explain_cells(scorer, whole.observed[mine].T.copy(), None, None, np.arange(len(mine)), scan.scores[rows[mine]], known)
+        found = explain_cells(
+            scorer, whole.observed[mine].T.copy(), None, None, np.arange(len(mine)), scan.scores[rows[mine]], known
+        )
         whole.contributions[mine], whole.expected[mine], whole.novel[mine], whole.contexts[mine] = found
         return
     # Rows of a series bring their history along; those that share its start share one run through it.

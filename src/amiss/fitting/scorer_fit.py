@@ -75,7 +75,9 @@ def fit_scorer(
     latest = recording.cells(rows[-SERIES_ROWS:]) if schema.series else None
     fitted = block[-SERIES_ROWS:] if schema.series else sample_of(block, SAMPLE_ROWS, rng)
     errors = method.hindsight.scores[-SERIES_ROWS:] if method.hindsight else method.errors(fitted)
-    profile = TrainingProfile.of(sample, latest, schema.features, method.reconstructs, errors, calibrated.held_out_error)
+    profile = TrainingProfile.of(
+        sample, latest, schema.features, method.reconstructs, errors, calibrated.held_out_error
+    )
     parts = (encoder, method, calibration, novelty_rules, calibrated.warning, profile)
     schedule = Schedule.learn(timeline.times, timeline.gaps, timeline.step, known_normal=known_normal)
     return Scorer(*parts, timeline.step, len(rows), len(used), len(used) - len(block), schedule=schedule)

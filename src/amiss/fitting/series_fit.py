@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amiss.calibration.margins import DRIFT_MARGIN, at_least, with_margin
 from amiss.calibration.p_values import Calibrated, Calibration
 from amiss.errors import AmissError
 from amiss.fitting.suspects import displaced_rows, isolated_rows, suspect_rows, widened
@@ -13,13 +14,8 @@ from amiss.numerics.folds import forward_folds, only, spread_stretches, with_lea
 from amiss.numerics.windows import rows_since_start
 from amiss.runtime.threads import in_parallel, pieces
 
-DRIFT_MARGIN = 1.5
-"""Normal scores are taken to reach this many times as far from their median as they did in calibration."""
-
 # Without a reference no later rows can drift, but setting rows aside has cut the scores' tail short.
 _MARGIN_WITHIN = 1.2
-# Neighbouring scores are alike, so a few of them show too little of their spread. With this few the margin doubles.
-_FEW_SCORES = 20
 # In interquartile ranges. A fault that was set aside stands out far more than it did; a long tail only somewhat more.
 _FIRST_FENCE, _LATER_FENCE = 1.75, 3.0
 _ROUNDS = 3
@@ -46,9 +42,8 @@ def fit_series(method: Method, block: Block, known_normal: bool, rng: np.random.
         (method, normal), error = _on_unsuspected_rows(method, block), None
     if not len(normal):
         raise AmissError("No row has enough rows before it. Sort the rows by time, give more, or lower the window.")
-    margin = (DRIFT_MARGIN if known_normal else _MARGIN_WITHIN) * (1 + _FEW_SCORES / len(normal))
-    middle = np.median(normal, axis=0)
-    calibration, *warning = (Calibration.of(scores) for scores in (middle + margin * (normal - middle)).T)
+    widened_scores = with_margin(normal, DRIFT_MARGIN if known_normal else _MARGIN_WITHIN)
+    calibration, *warning = (Calibration.of(scores) for scores in widened_scores.T)
     return Calibrated(method, calibration, warning[0] if warning else None, error)
 
 
@@ -68,13 +63,11 @@ def _on_later_rows(method: Method, block: Block) -> tuple[np.ndarray, float | No
         normal.append(values[lead_in:][judged[lead_in:]])
         own = fitted.errors(block[rows][:_MOST_OWN_ROWS]) if fitted.reconstructs else values[:, 0]
         errors.append(own[lead_in:][judged[lead_in : len(own)]])
-    later = np.sort(np.concatenate(normal), axis=0)
+    later = np.concatenate(normal)
     values, judged = _scores(method, only(block, spread_stretches(len(block), _MOST_OWN_ROWS)))
     if not len(later) or not judged.any():
         return later, None
-    own = np.sort(values[judged], axis=0)
-    # The later rows may have been a quiet spell, which is no reason to expect less than the fitted rows gave.
-    return np.maximum(later, own[np.arange(len(later)) * len(own) // len(later)]), float(np.concatenate(errors).mean())
+    return at_least(later, values[judged]), float(np.concatenate(errors).mean())
 
 
 def _on_unsuspected_rows(method: Method, block: Block) -> tuple[Method, np.ndarray]:

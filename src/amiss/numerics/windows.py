@@ -32,3 +32,8 @@ def is_clock_change(times: np.ndarray, steps: np.ndarray, usual: np.ndarray | in
     sunday = (times[changed] // _DAY + 4) % 7 == 0
     changed[changed] = sunday & (times[changed] % _DAY <= 4 * HOUR)
     return changed
+
+
+def is_weekend(times: np.ndarray) -> np.ndarray:
+    """Time starts on a Thursday."""
+    return (times // _DAY + 3) % 7 >= 5

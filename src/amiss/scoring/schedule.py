@@ -49,7 +49,9 @@ class Schedule:
         if not len(rows):
             return rows, np.zeros(0)
         rows = rows[~is_clock_change(times[rows], gaps[rows], self.step)]
-        return rows, (self._open_until(times[rows]) - self._open_until(times[rows] - gaps[rows] + self.step)) / self.step
+        return rows, (
+            self._open_until(times[rows]) - self._open_until(times[rows] - gaps[rows] + self.step)
+        ) / self.step
 
     @cached_property
     def _open_before(self) -> np.ndarray:
@@ -57,7 +59,9 @@ class Schedule:
 
     def _open_until(self, times: np.ndarray) -> np.ndarray:
         weeks, within = np.divmod(times, _WEEK)
-        return weeks * self._open_before[-1] + np.interp(within, np.linspace(0, _WEEK, len(self.open) + 1), self._open_before)
+        return weeks * self._open_before[-1] + np.interp(
+            within, np.linspace(0, _WEEK, len(self.open) + 1), self._open_before
+        )
 
 
 def _open_slots(times: np.ndarray, step: int) -> np.ndarray:

@@ -59,7 +59,14 @@ class Scorer:
     def sizes(self) -> dict[str, int]:
         return {"features": self.method.n_features_in_}
 
-    def judge(self, cells: np.ndarray, times: np.ndarray | None, starts: np.ndarray | None, state: State, scores: np.ndarray | None = None) -> Judged:
+    def judge(
+        self,
+        cells: np.ndarray,
+        times: np.ndarray | None,
+        starts: np.ndarray | None,
+        state: State,
+        scores: np.ndarray | None = None,
+    ) -> Judged:
         """Any `scores` are the method's, from hindsight."""
         block, novelties = self.encoder.encode(cells, times, starts)
         scores, state, extras = self.method.score_block(block, state) if scores is None else Scored(scores, state)

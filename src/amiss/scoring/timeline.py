@@ -101,7 +101,9 @@ class Timeline:
 
 
 @kernel
-def _find_starts(times: np.ndarray, starts: np.ndarray, ages: np.ndarray, gaps: np.ndarray, last: int, age: int, gap: int) -> int:
+def _find_starts(
+    times: np.ndarray, starts: np.ndarray, ages: np.ndarray, gaps: np.ndarray, last: int, age: int, gap: int
+) -> int:
     """A row without a time takes that of the row before it, or else the first one known. Gives the last one known."""
     for row in range(len(times)):
         if last == NO_TIME:

@@ -13,7 +13,9 @@ BLEND, HIGHEST, SURPRISE = range(3)
 
 
 @kernel
-def gather_lines(sizes: np.ndarray, scales: np.ndarray, places: np.ndarray, totals: np.ndarray, parts: np.ndarray) -> None:
+def gather_lines(
+    sizes: np.ndarray, scales: np.ndarray, places: np.ndarray, totals: np.ndarray, parts: np.ndarray
+) -> None:
     """Add to `totals`, planes × tiers × rows, and to `parts`, tiers × columns × rows, unless that is empty.
 
     `places` has each line's tier and column.
@@ -22,13 +24,12 @@ def gather_lines(sizes: np.ndarray, scales: np.ndarray, places: np.ndarray, tota
         scale, tier, column = scales[line], places[line, 0], places[line, 1]
         blend, highest, surprises = totals[BLEND, tier], totals[HIGHEST, tier], totals[SURPRISE, tier]
         for i, size in enumerate(sizes[line]):
-            height = size - scale[CENTRE]
-            if not height > 0:
+            if not size > scale[CENTRE]:
                 continue
-            part, surprise = np.log1p(height / scale[SPREAD]), 0.0
-            blend[i], highest[i] = blend[i] + scale[WEIGHT] * part, max(highest[i], height / scale[START])
-            if height > scale[START]:
-                surprise = max(surprise_of(height, scale) + scale[OFFSET], 0)
-                surprises[i] = max(surprises[i], surprise)
+            part, surprise = np.log1p((size - scale[CENTRE]) / scale[SPREAD]), 0.0
+            blend[i] += scale[WEIGHT] * part
+            if size > scale[START]:
+                surprise = max(surprise_of(size, scale) + scale[OFFSET], 0)
+                highest[i], surprises[i] = max(highest[i], size / scale[START]), max(surprises[i], surprise)
             if parts.size:
                 parts[tier, column, i] += part**4 * (1 + surprise)

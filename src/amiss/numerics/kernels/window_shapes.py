@@ -51,7 +51,7 @@ def describe_windows(values: np.ndarray, ends: np.ndarray, length: int, gains: n
 
 
 @kernel
-def _nearest_windows(windows: np.ndarray, places: np.ndarray, known: np.ndarray, apart: float) -> np.ndarray:
+def nearest_windows(windows: np.ndarray, places: np.ndarray, known: np.ndarray, apart: float) -> np.ndarray:
     """Each window's distance to the nearest known one whose place is at least `apart` from its own, or NaN.
 
     `known` is tiles × (traits, then the place) × `LANES`. Four windows share each load of it.
@@ -66,7 +66,12 @@ def _nearest_windows(windows: np.ndarray, places: np.ndarray, known: np.ndarray,
             d0 = d1 = d2 = d3 = repeat(0, known)
             for k in range(traits):
                 x = vload(known, tile + k)
-                d0, d1, d2, d3 = d0 + square(x - w0[k]), d1 + square(x - w1[k]), d2 + square(x - w2[k]), d3 + square(x - w3[k])
+                d0, d1, d2, d3 = (
+                    d0 + square(x - w0[k]),
+                    d1 + square(x - w1[k]),
+                    d2 + square(x - w2[k]),
+                    d3 + square(x - w3[k]),
+                )
             at = vload(known, tile + traits)
             b0 = minimum(b0, if_less(absolute(at - places[first]), gap, far, d0))
             b1 = minimum(b1, if_less(absolute(at - places[i1]), gap, far, d1))
@@ -102,7 +107,7 @@ def measure_windows(
             if ages[i] >= length - 1 and (stride == 1 or ticks[i] // stride != ticks[i - 1] // stride):
                 ends[due], due = i, due + 1
         windows = describe_windows(values[lines[line, 0]], ends[:due], length, gains[line])
-        distances = _nearest_windows(windows, ends[:due].astype(np.float32), known[line], apart and max(apart, length))
+        distances = nearest_windows(windows, ends[:due].astype(np.float32), known[line], apart and max(apart, length))
         done = 0
         for i in range(count):
             own[i + 1] = own[i] if ages[first + i] else np.nan

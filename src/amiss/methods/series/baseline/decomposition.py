@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amiss.methods.series.baseline.operating_states import states_of
 from amiss.methods.series.baseline.phases import Phases, period_of
 from amiss.methods.series.baseline.profiles import noise_profile, profile_of
 from amiss.numerics.gaps import RECURRING
@@ -48,7 +49,9 @@ def in_form(cells: np.ndarray, form: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
         bent = cells
         if np.any(form[POWER] == ROOT):
-            bent = np.where(form[POWER] == ROOT, np.sign(cells) * (np.sqrt(np.abs(cells) + form[UNIT]) - np.sqrt(form[UNIT])), bent)
+            bent = np.where(
+                form[POWER] == ROOT, np.sign(cells) * (np.sqrt(np.abs(cells) + form[UNIT]) - np.sqrt(form[UNIT])), bent
+            )
         if np.any(form[POWER] == LOGARITHM):
             bent = np.where(form[POWER] == LOGARITHM, np.arcsinh(cells / form[UNIT]), bent)
         return ((bent - form[CENTRE]) / form[SPREAD]).clip(-LARGEST, LARGEST).astype(np.float32)
@@ -71,7 +74,9 @@ def decompose(cells: np.ndarray, phases: list[Phases], *, held_out: bool) -> Par
     """With `held_out`, the rest is as large as it will be for new rows."""
     lowest, low, middle, high = quantiles_of(cells, 0.001, 0.1, 0.5, 0.9) / 2
     grain = _grain(cells)
-    powers = (PLAIN, ROOT, LOGARITHM) if lowest >= 0 and high > 1.5 * low and middle > low / 2 and middle > 0 else (PLAIN,)
+    powers = (
+        (PLAIN, ROOT, LOGARITHM) if lowest >= 0 and high > 1.5 * low and middle > low / 2 and middle > 0 else (PLAIN,)
+    )
     unit = max(grain, middle / 5)
     plain = _in_this_form(cells, _form(cells, PLAIN, unit, grain), phases, held_out)
     best, least = plain, _error(cells, plain) * (1 - _BETTER) if len(powers) > 1 else 0
@@ -80,7 +85,7 @@ def decompose(cells: np.ndarray, phases: list[Phases], *, held_out: bool) -> Par
         if (error := _error(cells, parts)) < least:
             best, least = parts, error
     form, rest, profiles = best[:3]
-    period, noise = period_of(rest), {}
+    period, noise = period_of(rest, switching=states_of(rest, form[GRAIN]).any()), {}
     if profiles:
         place = max(profiles, key=lambda place: profiles[place].std())
         reach = level_reach(len(rest))
@@ -103,7 +108,11 @@ def _form(cells: np.ndarray, power: float, unit: float, grain: float) -> np.ndar
     marks = quantiles_of(cells, 0, 0.16, 0.5, 0.84, 1)
     marks = np.append(marks, marks[2] + grain)
     if power != PLAIN:
-        marks = np.arcsinh(marks / unit) if power == LOGARITHM else np.sqrt(np.maximum(marks, 0) + form[UNIT]) - np.sqrt(form[UNIT])
+        marks = (
+            np.arcsinh(marks / unit)
+            if power == LOGARITHM
+            else np.sqrt(np.maximum(marks, 0) + form[UNIT]) - np.sqrt(form[UNIT])
+        )
     lowest, low, middle, high, highest, above = marks / 2
     spread = max(high - low, 2 * (above - middle)) or (highest - lowest) / 50 or 1.0
     form[[CENTRE, SPREAD]] = 2 * middle, max(spread, 1e-290)
@@ -113,8 +122,10 @@ def _form(cells: np.ndarray, power: float, unit: float, grain: float) -> np.ndar
 
 def _in_this_form(cells: np.ndarray, form: np.ndarray, phases: list[Phases], held_out: bool) -> Parts:
     rest, profiles = in_form(cells, form), {}
+    has_states = bool(phases) and states_of(rest, form[GRAIN]).any()
     for place, own in enumerate(phases):
-        if (profile := profile_of(rest, own, held_out=held_out)) is not None and not _is_alias(rest, own):
+        profile = profile_of(rest, own, held_out=held_out, switching=has_states and not profiles)
+        if profile is not None and not _is_alias(rest, own):
             rest, profiles[place] = rest - profile.fitted, profile.usual
     return Parts(form, rest, profiles, {})
 
@@ -130,5 +141,7 @@ def _error(cells: np.ndarray, parts: Parts) -> float:
     form, reach, known = parts.form, level_reach(len(cells)), ~np.isnan(cells)
     errors = np.abs(parts.rest - slow_medians(parts.rest, reach, reach))[known]
     sizes = np.abs(cells[known]) / form[UNIT]
-    slopes = {PLAIN: 1.0, ROOT: 2 * np.sqrt(form[UNIT] * (sizes + 1)), LOGARITHM: form[UNIT] * np.hypot(sizes, 1)}[form[POWER]]
+    slopes = {PLAIN: 1.0, ROOT: 2 * np.sqrt(form[UNIT] * (sizes + 1)), LOGARITHM: form[UNIT] * np.hypot(sizes, 1)}[
+        form[POWER]
+    ]
     return float(np.nanmean(errors, dtype=np.float64) * form[SPREAD] * np.exp(np.log(slopes).mean()))

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from amiss.numerics.gaps import RECURRING
 from amiss.numerics.running import quantiles_of, runs_of
 
 MOST_STATES = 4
 _MARKS = np.linspace(0.025, 0.975, 39)
-# A state holds about a sixth of the rows or more, and is entered again and again.
-_FEWEST_MARKS, _FEWEST_VISITS = 7, 3
+# A state is entered again and again. One with fewer of the rows than faults may fill must truly recur.
+_FEWEST_MARKS, _FEWEST_VISITS, _MARKS_OF_FAULTS = 4, 3, 9
 _APART = 4
 
 
@@ -20,8 +21,10 @@ def states_of(values: np.ndarray, grain: float) -> np.ndarray:
     if not 1 < len(levels) <= MOST_STATES or max(map(np.ptp, groups)) > np.diff(levels).min() / 2:
         return np.zeros(MOST_STATES, np.float32)
     nearest = nearest_states(values[None, ~np.isnan(values)], levels[None])[0]
-    visits = [len(runs_of(nearest == level)[0]) for level in levels]
-    return np.pad(levels, (0, MOST_STATES - len(levels)), "edge") * (min(visits) >= _FEWEST_VISITS)
+    for level, own in zip(levels, groups, strict=True):
+        if len(runs_of(nearest == level)[0]) < (_FEWEST_VISITS if len(own) > _MARKS_OF_FAULTS else RECURRING):
+            return np.zeros(MOST_STATES, np.float32)
+    return np.pad(levels, (0, MOST_STATES - len(levels)), "edge")
 
 
 def nearest_states(values: np.ndarray, states: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ CYCLES = ("hour", "day", "week", "month", "year")
 _LENGTHS = np.array([HOUR, 24 * HOUR, 168 * HOUR, 730.485 * HOUR, 8765.82 * HOUR])
 _MOST_BINS = np.array([60, 1440, 2016, 31, 52])
 _FEWEST_BINS, _FEWEST_TURNS = 3, 1.9
-_LEAST_CORRELATION = 0.3
+_LEAST_CORRELATION, _LEAST_OF_SWITCHING = 0.3, 0.7
 
 
 class Phases(NamedTuple):
@@ -52,7 +52,7 @@ def calendar_phases(times: np.ndarray | None, step: int) -> list[Phases]:
     return found
 
 
-def period_of(values: np.ndarray) -> int:
+def period_of(values: np.ndarray, *, switching: bool = False) -> int:
     """In rows: the first of the highest peaks of the autocorrelation after it has fallen; or 0."""
     values = values[-50_000:]
     longest = len(values) // 4
@@ -65,7 +65,8 @@ def period_of(values: np.ndarray) -> int:
     correlations = covariances / (covariances[0] or 1)
     rises = np.minimum(correlations, correlations - np.minimum.accumulate(correlations))
     peaks = 1 + np.flatnonzero((rises[1:-1] > rises[:-2]) & (rises[1:-1] >= rises[2:]))
-    peaks = peaks[(peaks >= _FEWEST_BINS) & (rises[peaks] > max(_LEAST_CORRELATION, 4 / np.sqrt(len(values))))]
+    least = max(_LEAST_OF_SWITCHING if switching else _LEAST_CORRELATION, 4 / np.sqrt(len(values)))
+    peaks = peaks[(peaks >= _FEWEST_BINS) & (rises[peaks] > least)]
     if not len(peaks):
         return 0
     first = peaks[(rises[peaks] >= 0.8 * rises[peaks].max()).argmax()]

@@ -13,6 +13,8 @@ _SMOOTHED_SHARE = 48
 _DISTINCT = 3.0
 # A cycle must lower the held-out error by this share, or by so many standard errors.
 _LEAST_GAIN, _SURE = 0.05, 4.0
+# A few switches between states fit some cycle by chance.
+_GAIN_OF_SWITCHING = 0.6
 
 
 class Profile(NamedTuple):
@@ -22,7 +24,7 @@ class Profile(NamedTuple):
     """For each row. With `held_out`, its own turn has no part in it."""
 
 
-def profile_of(values: np.ndarray, phases: Phases, *, held_out: bool) -> Profile | None:
+def profile_of(values: np.ndarray, phases: Phases, *, held_out: bool, switching: bool = False) -> Profile | None:
     """None unless the other turns foretell each turn better than its level alone does."""
     grid = _grid(values, phases)
     count = grid.shape[1]
@@ -36,7 +38,8 @@ def profile_of(values: np.ndarray, phases: Phases, *, held_out: bool) -> Profile
     gains = np.where(known, np.abs(flat) - np.abs(grid - foretold[best]), 0).sum(axis=0, dtype=np.float64)
     is_sure = count > _NEAR_TURNS and gains.sum() > _SURE * np.sqrt(count) * gains.std(ddof=1)
     is_general = 2 * np.count_nonzero(gains > 0) > np.count_nonzero(known.any(axis=0))
-    if not (is_general and gains.sum() > _LEAST_GAIN / (5 if is_sure else 1) * np.abs(flat[known]).sum()):
+    least = _GAIN_OF_SWITCHING if switching else _LEAST_GAIN / (5 if is_sure else 1)
+    if not (is_general and gains.sum() > least * np.abs(flat[known]).sum()):
         return None
     usual = _over_turns(grid, count, False)
     fitted = foretold[0] if held_out else _over_turns(grid, _NEAR_TURNS, False) if best else usual
@@ -112,7 +115,9 @@ def _of_other_turns(grid: np.ndarray) -> np.ndarray:
     """Leaving a value out moves the median to the middle value on its other side."""
     ordered = np.sort(grid)
     counts = (ordered == ordered).sum(axis=1, keepdims=True)
-    below, above = (np.take_along_axis(ordered, at.clip(0, grid.shape[1] - 1), 1) for at in (counts // 2 - 1, (counts + 1) // 2))
+    below, above = (
+        np.take_along_axis(ordered, at.clip(0, grid.shape[1] - 1), 1) for at in (counts // 2 - 1, (counts + 1) // 2)
+    )
     middle = _of_all_turns(grid)
     is_odd = counts % 2 == 1
     others = np.where(grid >= above, below, np.where(grid <= below, above, middle))

@@ -1,16 +1,29 @@
 """Takes a series' numbers to what is left of them after their forms and cycles, and back."""
 
+from functools import cached_property
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from amiss.methods.contract import State
-from amiss.methods.series.baseline.decomposition import GRAIN, Parts, decompose, in_form, in_units, is_counter, rates
+from amiss.methods.series.baseline.decomposition import (
+    GRAIN,
+    LARGEST,
+    PLAIN,
+    POWER,
+    Parts,
+    decompose,
+    in_form,
+    in_units,
+    is_counter,
+    rates,
+)
+from amiss.methods.series.baseline.operating_states import MOST_STATES, nearest_states, states_of
 from amiss.methods.series.baseline.phases import CYCLES, bins_of, calendar_phases
 from amiss.methods.series.forecast.stationarity import held, non_stationary
 from amiss.numerics.block import Block, Kind
 from amiss.numerics.running import quantiles_of
-from amiss.numerics.windows import rows_since_start, usual_step
+from amiss.numerics.windows import is_weekend, rows_since_start, usual_step
 from amiss.runtime.saveable import saved
 from amiss.runtime.threads import in_parallel
 
@@ -51,9 +64,12 @@ class Seasonal:
     periods: Annotated[np.ndarray, "numbers", np.int64]
     """In rows, of what repeats in the residuals; or 0."""
     levels: Annotated[np.ndarray, "numbers", np.float32]
+    states: Annotated[np.ndarray, "numbers × states", np.float32]
+    """See `states_of`."""
     step: int
     cycles: Annotated[np.ndarray, "cycles × 2", np.int64]
     """Each one's place in `CYCLES`, and its bins, which follow those of the one before in the next two."""
+    knows_weeks: bool
     profiles: Annotated[np.ndarray, "numbers × bins", np.float32]
     noise: Annotated[np.ndarray, "numbers × bins", np.float32]
 
@@ -61,13 +77,17 @@ class Seasonal:
     def learn(cls, block: Block, *, held_out: bool) -> tuple[Self, Residuals]:
         """See `decompose` for `held_out`."""
         features = np.flatnonzero(np.isin(block.kinds, (Kind.NUMBER, Kind.SWITCH)))
-        features = features[[block.as_cells()[1][j] is None for j in block.sources[features]]] if len(features) else features
+        features = (
+            features[[block.as_cells()[1][j] is None for j in block.sources[features]]] if len(features) else features
+        )
         step, starts = 0 if block.times is None else usual_step(block.times), block.starts_given({})
         cells, phases = _cells(block, features), calendar_phases(block.times, step)
         counters = np.array([is_counter(own) for own in cells], bool)
         readings = _readings(cells, counters, block, step, {})
         found = in_parallel(lambda own: decompose(own, phases, held_out=held_out), readings, 100 * len(block))
-        kept = np.array([block.kinds[k] == Kind.NUMBER or bool(own.profiles) for k, own in zip(features, found, strict=True)], bool)
+        kept = np.array(
+            [block.kinds[k] == Kind.NUMBER or bool(own.profiles) for k, own in zip(features, found, strict=True)], bool
+        )
         found = [own for own, keep in zip(found, kept, strict=True) if keep]
         used = sorted({place for own in found for place in own.profiles})
         edges = np.cumsum([0, *(phases[place].bins for place in used)])
@@ -85,13 +105,18 @@ class Seasonal:
             np.array([_wanders(own) for own in found], bool),
             np.array([own.period for own in found], np.int64),
             levels,
+            np.array(
+                [states_of(own, parts.form[GRAIN]) for own, parts in zip(values, found, strict=True)], np.float32
+            ).reshape(-1, MOST_STATES),
             step,
             np.array([phases[place][:2] for place in used], np.int64).reshape(-1, 2),
+            any(CYCLES[own.cycle] == "week" for own in phases),
             profiles,
             noise,
         )
         cells, readings, ages = cells[kept], readings[kept], rows_since_start(starts)
         usual, noise = seasonal._at(block)
+        values += seasonal._weekend_lulls(block, values)
         usual = np.where(np.isnan(values), usual, in_form(readings, seasonal.forms[:, :, None]) - values)
         return seasonal, Residuals(block, cells, readings, values, ages, seasonal._ticks(block, ages), usual, noise)
 
@@ -113,7 +138,12 @@ class Seasonal:
         values, (usual, noise) = in_form(readings, self.forms[:, :, None]), self._at(block)
         if block.times is None and self.profiles.size:
             # Without a time, any phase may be the right one.
-            usual = np.clip(values, (self.levels + self.profiles.min(axis=1))[:, None], (self.levels + self.profiles.max(axis=1))[:, None])
+            usual = np.clip(
+                values,
+                (self.levels + self.profiles.min(axis=1))[:, None],
+                (self.levels + self.profiles.max(axis=1))[:, None],
+            )
+        usual -= self._weekend_lulls(block, values - usual)
         ages = rows_since_start(block.starts_given(state), int(state["ages"][-1]) + 1 if state else 0)
         recent = {"values": values - usual, "ages": ages, "ticks": self._ticks(block, ages)}
         if state:
@@ -125,6 +155,34 @@ class Seasonal:
     def in_units(self, rows: Residuals, values: np.ndarray) -> np.ndarray:
         """The cells that would have left these residual `values`."""
         return self.as_cells(rows, in_units(values + rows.usual, self.forms[:, :, None]))
+
+    def plain(self, rows: Residuals) -> np.ndarray:
+        """The residuals from the nearest state, as if no number had a form but those that wander."""
+        values = rows.values[:, rows.first :]
+        states = nearest_states(values, self.states)
+        values, bent = values - states, self._bent
+        if len(bent):
+            usual = in_units(rows.usual[bent] + states[bent], self.forms[:, bent, None])
+            with np.errstate(over="ignore", invalid="ignore"):
+                values[bent] = ((rows.readings[bent] - usual) / self._spreads[bent, None]).clip(-LARGEST, LARGEST)
+        return values
+
+    def from_plain(self, rows: Residuals, plain: np.ndarray) -> np.ndarray:
+        """The cells that would have left these `plain` residuals."""
+        usual, bent = rows.usual + nearest_states(rows.values[:, rows.first :], self.states), self._bent
+        readings = in_units(usual + plain, self.forms[:, :, None])
+        readings[bent] = (
+            in_units(usual[bent], self.forms[:, bent, None]) + plain[bent] * self._spreads[bent, None]
+        ).clip(0)
+        return self.as_cells(rows, readings)
+
+    @cached_property
+    def _bent(self) -> np.ndarray:
+        return np.flatnonzero((self.forms[POWER] != PLAIN) & ~self.wanders)
+
+    @cached_property
+    def _spreads(self) -> np.ndarray:
+        return np.ptp(in_units(np.array([[-1.0], [1.0]]), self.forms), axis=0) / 2
 
     def as_cells(self, rows: Residuals, readings: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -138,6 +196,14 @@ class Seasonal:
             usual += self.profiles[:, at]
             noise *= self.noise[:, at]
         return usual, noise
+
+    def _weekend_lulls(self, block: Block, values: np.ndarray) -> np.ndarray | int:
+        """Where there were too few weeks to learn from, a weekend's day may be as quiet as a night."""
+        if self.knows_weeks or block.times is None or self.cycles[-1:, 0].tolist() != [CYCLES.index("day")]:
+            return 0
+        day = self.profiles[:, -(bins := self.cycles[-1, 1]) :]
+        above_night = day[:, bins_of(block.times, *self.cycles[-1]) % bins] - day.min(axis=1, keepdims=True)
+        return np.nan_to_num(-values).clip(0, above_night) * is_weekend(block.times)
 
     def _ticks(self, block: Block, ages: np.ndarray) -> np.ndarray:
         return block.times // self.step if self.step and block.times is not None else ages

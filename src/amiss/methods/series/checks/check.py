@@ -2,12 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from amiss.methods.contract import State
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
+
+
+class Guard(Enum):
+    """How a line raises an alarm alone."""
+
+    TAIL = auto()
+    """By the tail of its sizes, or beyond a gap in them."""
+    LASTING = auto()
+    """Also far beyond its bulk, unless that recurs. Lone spikes do not show in it, so its tail is short."""
+    BROKEN = auto()
+    """Likewise, however often."""
+    OWN = auto()
+    """Its sizes are surprises already."""
 
 
 class Line(NamedTuple):
@@ -21,8 +35,9 @@ class Line(NamedTuple):
     """Its usual spread is taken to be at least this."""
     reach: int = 0
     """For how many rows a fault still shows in it once it is over."""
-    is_lasting: bool = False
-    """Whether it shows only what lasts several rows, and so has no long tail from lone spikes."""
+    guard: Guard = Guard.TAIL
+    drift: float = 1.5
+    """Later normal rows are taken to reach this many times as far as a reference's."""
 
 
 class Evidence(NamedTuple):

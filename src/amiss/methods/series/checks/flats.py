@@ -7,12 +7,14 @@ import numpy as np
 
 from amiss.methods.contract import State
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
-from amiss.methods.series.checks.check import Check, Evidence, Line
+from amiss.methods.series.checks.check import Check, Evidence, Guard, Line
 from amiss.methods.series.forecast.flatlines import most_in_a_row
 from amiss.numerics.running import rows_since, runs_of
 from amiss.runtime.saveable import learned, saved
 
-_CERTAIN = np.float32(100)
+# A run just longer than allowed has this surprise, which grows by so much with its logarithm.
+_SURPRISE, _GROWTH = 7.0, 3.5
+_LONGEST = 12
 # A number rests at an end of its range if it has stopped there so often, and in this share of its stops.
 _FEWEST_RESTS, _SHARE_OF_STOPS = 3, 0.1
 
@@ -26,11 +28,13 @@ class Flats(Check):
 
     @property
     def memory(self) -> int:
-        return int(self.allowed[np.isfinite(self.allowed)].max(initial=0)) + 2
+        return _LONGEST * int(self.allowed[np.isfinite(self.allowed)].max(initial=0)) + 2
 
     def learn(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:
         self._learn_runs(seasonal, rows, known_normal=bool(normal.all()))
-        return (Evidence(Line(j, 0, 1, 0, True), np.zeros(len(normal), np.float32)) for j in range(len(rows.cells)))
+        return (
+            Evidence(Line(j, 0, 1, 0, Guard.OWN), np.zeros(len(normal), np.float32)) for j in range(len(rows.cells))
+        )
 
     def _learn_runs(self, seasonal: Seasonal, rows: Residuals, *, known_normal: bool) -> np.ndarray:
         self.resting = np.array([_rests(own) for own in rows.readings]).reshape(-1, 2).T.copy()
@@ -50,7 +54,7 @@ class Flats(Check):
         runs = rows_since(~self._flat(rows, state), state["runs"] if state else 0)
         runs = np.minimum(runs, rows.ages[rows.first :] + 1)
         state = {"last": rows.cells[:, -1].copy(), "runs": runs[:, :, -1].copy()}
-        return (runs > self.allowed[:, :, None]).any(axis=0) * _CERTAIN, state
+        return _surprises((runs / self.allowed[:, :, None]).max(axis=0)), state
 
     def review(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:
         flat = self._learn_runs(seasonal, rows, known_normal=False)
@@ -59,8 +63,13 @@ class Flats(Check):
             for marks, allowed in zip(flat[:, j], self.allowed[:, j], strict=True):
                 runs = np.array(runs_of(marks))
                 for first, last in runs.T[runs[1] - runs[0] > allowed]:
-                    sizes[first:last] = _CERTAIN
-            yield Evidence(Line(j, 0, 1, 0, True), sizes)
+                    sizes[first:last] = _surprises((last - first) / allowed)
+            yield Evidence(Line(j, 0, 1, 0, Guard.OWN), sizes)
+
+
+def _surprises(lengths: np.ndarray) -> np.ndarray:
+    """From runs' lengths over what is allowed."""
+    return np.where(lengths > 1, _SURPRISE + _GROWTH * np.log(np.clip(lengths, 1, _LONGEST)), 0).astype(np.float32)
 
 
 def _rests(cells: np.ndarray) -> list[float]:

@@ -6,8 +6,9 @@ from typing import Annotated
 import numpy as np
 
 from amiss.methods.contract import State
+from amiss.methods.series.baseline.decomposition import LARGEST
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
-from amiss.methods.series.checks.check import Account, Check, Evidence, Line
+from amiss.methods.series.checks.check import Account, Check, Evidence, Guard, Line
 from amiss.methods.table.cells.cells import Cells
 from amiss.numerics.block import Block
 from amiss.numerics.kernels import cell_evidence as fields
@@ -16,8 +17,8 @@ from amiss.runtime.saveable import learned, saved
 
 _FEWEST_ROWS, _ENOUGH_ROWS = 200, 8000
 # In nine rows of ten, the other numbers must foretell a number to within this share of its range.
-_LEFT = 0.12
-_FLOOR = 0.5
+_LEFT, _SLIGHT = 0.12, 0.01
+_FLOOR, _DRIFT = 0.5, 6.0
 
 
 @saved("relations")
@@ -29,6 +30,8 @@ class Relations(Check):
     """Two numbers that wander would seem related by chance, so those are left out."""
     foretold: Annotated[np.ndarray, "foretold", np.int64] = learned()
     """The places, among the related, of those that the others account for."""
+    slight: Annotated[np.ndarray, "foretold"] = learned()
+    """An error of this size counts as one at most, however well such rows are foretold."""
     cells: Cells | None = learned()
 
     @property
@@ -40,51 +43,66 @@ class Relations(Check):
 
     def _fit(self, seasonal: Seasonal, rows: Residuals, fitted: np.ndarray) -> None:
         self.related, self.foretold, self.cells = ~seasonal.wanders, np.zeros(0, np.int64), None
+        self.slight = np.zeros(0)
         at = np.flatnonzero(fitted)
         if self.related.sum() > 1 and len(at) >= _FEWEST_ROWS:
             readings = rows.readings[self.related][:, at[:: 1 + len(at) // _ENOUGH_ROWS]]
             cells = Cells(self.seed, states=False).fit(_as_block(readings), known_normal=False)
-            errors = np.abs(readings - cells.details(readings, fields.PREDICTED))
+            errors = np.abs(readings - cells.details(readings, [fields.PREDICTED])[0])
             left = np.array([quantiles_of(own, 0.9)[0] for own in errors])
             spans = np.array([np.ptp(quantiles_of(own, 0.05, 0.95)) for own in readings])
             self.foretold = np.flatnonzero((left < _LEFT * spans) & cells.amounts_.slopes.any(axis=1))
+            self.slight = _SLIGHT * np.array(
+                [np.ptp(quantiles_of(own, 0.001, 0.999)) for own in readings[self.foretold]]
+            )
             self.cells = cells if len(self.foretold) else None
 
-    def _details(self, rows: Residuals, plane: int) -> np.ndarray:
+    def _judge(self, rows: Residuals) -> tuple[np.ndarray, np.ndarray]:
+        """The sizes of the errors, and what was foretold."""
         if self.cells is None:
-            return np.zeros((0, len(rows.block)))
-        return self.cells.details(rows.readings[self.related], plane)[self.foretold]
+            return np.zeros((0, len(rows.block)), np.float32), np.zeros((0, len(rows.block)))
+        readings = rows.readings[self.related]
+        sizes, predicted = self.cells.details(readings, [fields.RESIDUAL, fields.PREDICTED])[:, self.foretold]
+        with np.errstate(over="ignore"):
+            plain = np.abs(readings[self.foretold] - predicted) / self.slight[:, None]
+        return np.minimum(sizes, plain).clip(0, LARGEST).astype(np.float32), predicted
 
-    def _evidence(self, sizes: np.ndarray, reach: int, is_lasting: bool = False) -> Iterator[Evidence]:
+    def _evidence(self, sizes: np.ndarray, reach: int, guard: Guard = Guard.TAIL) -> Iterator[Evidence]:
         numbers = np.flatnonzero(self.related)[self.foretold].tolist()
-        return (Evidence(Line(j, 0.5, _FLOOR, reach, is_lasting), own) for j, own in zip(numbers, sizes, strict=True))
+        return (
+            Evidence(Line(j, 0.5, _FLOOR, reach, guard, _DRIFT), own) for j, own in zip(numbers, sizes, strict=True)
+        )
 
     def learn(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:
         # The last quarter shows how the relations hold for later rows.
         self._fit(seasonal, rows, normal & (np.arange(len(normal)) < 0.75 * len(normal)))
         alone, brief = np.split(self.measure(seasonal, rows, {})[0], 2)
         yield from self._evidence(alone, 0)
-        yield from self._evidence(brief, self.brief_rows, True)
+        yield from self._evidence(brief, self.brief_rows)
 
     def measure(self, seasonal: Seasonal, rows: Residuals, state: State) -> tuple[np.ndarray, State]:
-        alone = self._details(rows, fields.RESIDUAL).astype(np.float32)
+        alone = self._judge(rows)[0]
         if not len(alone):
             return alone, {}
         recent = np.c_[state["errors"], alone] if state else alone
         at = np.arange(recent.shape[1] - alone.shape[1], recent.shape[1])
-        brief = medians_between(recent, np.maximum(at - np.minimum(rows.ages[rows.first :], self.brief_rows - 1), 0), at + 1)
+        brief = medians_between(
+            recent, np.maximum(at - np.minimum(rows.ages[rows.first :], self.brief_rows - 1), 0), at + 1
+        )
         return np.r_[alone, brief], {"errors": recent[:, -self.brief_rows :].copy()}
 
     def review(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:
         self._fit(seasonal, rows, normal)
-        alone = self._details(rows, fields.RESIDUAL).astype(np.float32)
+        alone = self._judge(rows)[0]
         if len(alone):
             yield from self._evidence(alone, 0)
-            yield from self._evidence(medians_around(alone, self.brief_rows // 2, self.brief_rows // 2), 0, True)
+            yield from self._evidence(
+                medians_around(alone, self.brief_rows // 2, self.brief_rows // 2), 0, Guard.BROKEN
+            )
 
     def account(self, seasonal: Seasonal, rows: Residuals) -> Account:
         expected = np.full(rows.readings.shape, np.nan)
-        expected[np.flatnonzero(self.related)[self.foretold]] = self._details(rows, fields.PREDICTED)
+        expected[np.flatnonzero(self.related)[self.foretold]] = self._judge(rows)[1]
         return Account(seasonal.as_cells(rows, expected))
 
 

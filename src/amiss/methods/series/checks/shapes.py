@@ -9,22 +9,30 @@ from amiss.methods.contract import State
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
 from amiss.methods.series.checks.check import Check, Evidence, Line
 from amiss.numerics.compiling import read_only
-from amiss.numerics.kernels.window_shapes import MEAN, OUTLINE, SPREAD, STATISTICS, describe_windows, measure_windows
+from amiss.numerics.kernels.window_shapes import (
+    MEAN,
+    OUTLINE,
+    SPREAD,
+    STATISTICS,
+    describe_windows,
+    measure_windows,
+    nearest_windows,
+)
 from amiss.numerics.running import quantiles_of
 from amiss.numerics.simd.lanes import LANES
 from amiss.runtime.saveable import learned, saved
 from amiss.runtime.threads import in_parallel, pieces
 
 LONGEST_STRIDE = 32
-_LENGTHS = {4: 3.0, 16: 1.0, 64: 1.0, 256: 0.5}
-"""With each one's weight."""
-_SHORTEST_OUTLINE = 32
-_FEWEST_WINDOWS = 5
+_LENGTHS = {STATISTICS: (4, 16, 64), OUTLINE: (64, 256)}
+_WEIGHTS = {STATISTICS: 1.0, OUTLINE: 3.0}
+_PERIODS = {STATISTICS: range(5, 256), OUTLINE: range(32, 256)}
+_FEWEST_WINDOWS, _CANDIDATES = 5, 16
 # Known windows for each line. All numbers share the most.
 _FEWEST_KNOWN, _MOST_KNOWN = 256, {STATISTICS: 1024, OUTLINE: 4096}
 # A window is judged by others that lie at least this share of the series away, so that no fault vouches for itself.
 _APART = 0.1
-_FLOOR = 0.02
+_FLOOR, _DRIFT = 0.02, 4.0
 
 
 @saved("window-library")
@@ -49,18 +57,19 @@ class Library:
                     whole = np.flatnonzero(rows.ages >= length - 1)
                     clean = whole[spoilt[whole + 1] == spoilt[whole + 1 - length]]
                     clean = clean if 2 * len(clean) > len(whole) else whole
-                    ends[length] = rng.choice(clean, min(size, len(clean)) * (len(clean) >= _FEWEST_WINDOWS * length), replace=False)
+                    drawn = min(max(size, min(_CANDIDATES * size, count // _stride(length))), len(clean))
+                    ends[length] = rng.choice(clean, drawn * (len(clean) >= _FEWEST_WINDOWS * length), replace=False)
                 values, at = read_only(rows.values[j]), ends[length]
-                plain = describe_windows(values, at, length, np.ones(STATISTICS, np.float32))
-                at, plain = at[~np.isnan(plain[:, 0])], plain[~np.isnan(plain[:, 0])]
-                if 2 * len(at) > max(len(ends[length]), LANES):
+                plain = describe_windows(values, at[:size], length, np.ones(STATISTICS, np.float32))
+                plain = plain[~np.isnan(plain[:, 0])]
+                if 2 * len(plain) > max(len(at[:size]), LANES):
                     gains.append(_gains(plain, seasonal.grains[j], seasonal.wanders[j], traits))
-                    at = np.resize(at, size)
-                    known.append(np.c_[describe_windows(values, at, length, gains[-1]), at])
-                    lines.append((j, length, 1 << max(length // 8, 1).bit_length() - 1))
-        tiles = np.array(known, np.float32).reshape(len(lines), size // LANES, LANES, traits + 1).swapaxes(2, 3)
+                    windows = np.c_[describe_windows(values, at, length, gains[-1]), at].astype(np.float32)
+                    known.append(_tiles(_covering(windows[~np.isnan(windows[:, 0])], size, rng), size))
+                    lines.append((j, length, _stride(length)))
+        tiles = np.array(known, np.float32).reshape(len(lines), size // LANES, traits + 1, LANES)
         width = STATISTICS if traits == STATISTICS else 1
-        return cls(np.array(lines, np.int64).reshape(-1, 3), np.array(gains, np.float32).reshape(-1, width), tiles.copy())
+        return cls(np.array(lines, np.int64).reshape(-1, 3), np.array(gains, np.float32).reshape(-1, width), tiles)
 
     def check(self) -> None:
         """The kernel trusts every index."""
@@ -68,7 +77,9 @@ class Library:
         if traits != self.known.shape[2] - 1 or (self.lines < [0, OUTLINE if traits == OUTLINE else 2, 1]).any():
             raise ValueError("the known windows do not agree")
 
-    def distances(self, rows: Residuals, held: np.ndarray | None, apart: int = 0, some: slice = slice(None)) -> np.ndarray:
+    def distances(
+        self, rows: Residuals, held: np.ndarray | None, apart: int = 0, some: slice = slice(None)
+    ) -> np.ndarray:
         lines, gains, known = self.lines[some], self.gains[some], self.known[some]
         if lines[:, 0].max(initial=-1) >= len(rows.values):
             raise ValueError("the rows do not match the known windows")
@@ -82,15 +93,37 @@ class Library:
     def held_out(self, rows: Residuals, grains: np.ndarray) -> Iterator[Evidence]:
         for some in pieces(len(self.lines), 8):
             distances = self.distances(rows, None, int(_APART * len(rows.block)) + 1, some)
-            for (j, length, stride), gains, sizes in zip(self.lines[some].tolist(), self.gains[some], distances, strict=True):
+            for (j, length, stride), gains, sizes in zip(
+                self.lines[some].tolist(), self.gains[some], distances, strict=True
+            ):
                 # A step of one grain is the least that a window can differ by.
-                weight, step = (_LENGTHS.get(length, 1.0), gains.max()) if len(gains) > 1 else (1.0, 1 / (8 * gains[0]))
-                yield Evidence(Line(j, weight, max(_FLOOR, grains[j] * step / 2), length + stride), sizes)
+                traits, step = (STATISTICS, gains.max()) if len(gains) > 1 else (OUTLINE, 1 / (8 * gains[0]))
+                yield Evidence(
+                    Line(j, _WEIGHTS[traits], max(_FLOOR, grains[j] * step / 2), length + stride, drift=_DRIFT), sizes
+                )
+
+
+def _stride(length: int) -> int:
+    return 1 << max(length // 8, 1).bit_length() - 1
+
+
+def _tiles(windows: np.ndarray, size: int) -> np.ndarray:
+    return windows[np.arange(size) % len(windows)].reshape(size // LANES, LANES, -1).swapaxes(1, 2).copy()
+
+
+def _covering(windows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Half at random, and half by their squared distance from those, so that what seldom recurs is known too."""
+    if len(windows) <= size:
+        return windows
+    half = max(size // LANES // 2, 1) * LANES
+    traits, places = windows[half:, :-1].copy(), windows[half:, -1].copy()
+    distances = nearest_windows(traits, places, _tiles(windows, half), 0)
+    drawn = np.argsort(rng.exponential(size=len(traits)) / (distances.astype(np.float64) ** 2 + 1e-12))[: size - half]
+    return np.r_[windows[:half], windows[half + drawn]]
 
 
 def _lengths(period: int, traits: int) -> list[int]:
-    lengths = {*_LENGTHS, *([int(period)] if min(_LENGTHS) < period < max(_LENGTHS) else [])}
-    return sorted(length for length in lengths if traits == STATISTICS or length >= _SHORTEST_OUTLINE)
+    return sorted({*_LENGTHS[traits], *[int(period)] * (period in _PERIODS[traits])})
 
 
 def _gains(plain: np.ndarray, grain: float, wanders: bool, traits: int) -> np.ndarray:
@@ -131,4 +164,4 @@ class Shapes(Check):
             ends = np.minimum(at + line.reach - 1, len(at))
             covering = counts[ends] - counts[at]
             means = np.where(covering > 0, (sums[ends] - sums[at]) / np.maximum(covering, 1), np.nan)
-            yield Evidence(line._replace(weight=1.0), means.astype(np.float32))
+            yield Evidence(line, means.astype(np.float32))

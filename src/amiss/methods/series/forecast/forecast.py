@@ -71,7 +71,9 @@ class Forecast(Method):
 
     def learn(self, block: Block, known_normal: bool) -> None:
         self.deseasonaliser_ = (
-            self._whole.deseasonaliser_ if self._whole else Deseasonaliser.learn(block, self.seed, known_normal, self.flatlines)
+            self._whole.deseasonaliser_
+            if self._whole
+            else Deseasonaliser.learn(block, self.seed, known_normal, self.flatlines)
         )
         block = only(block, spread_stretches(len(block), np.clip(_FITTED_VALUES // self.n_features_in_, *_FITTED_ROWS)))
         starts, numbers = block.starts_given({}), self.deseasonaliser_.numbers

@@ -6,17 +6,18 @@ import numpy as np
 
 from amiss.methods.contract import Explained
 from amiss.methods.series.baseline.seasonal import Seasonal
-from amiss.methods.series.checks.check import Check, Line
+from amiss.methods.series.checks.check import Check
 from amiss.methods.series.panel.blame import explained
-from amiss.methods.series.panel.scales import E, scale_of
+from amiss.methods.series.panel.scales import scale_of
+from amiss.methods.series.panel.score import score_of
 from amiss.methods.series.panel.tally import Tally, place_of
 from amiss.numerics.block import Block
-from amiss.numerics.kernels.line_evidence import BLEND, SURPRISE, WEIGHT
+from amiss.numerics.kernels.line_evidence import BLEND, SURPRISE
+from amiss.numerics.running import quantiles_of
 
-_FLAGGED = float(np.log(1000))
-# A rank's surprise is bent from here on, so that it never reaches `_FLAGGED`.
-_BEND = 5.0
-_TESTS_PER_NUMBER = 4
+_LIMIT = float(np.log(1000))
+_INNER, _OUTER = 0.1, 0.03
+_MOST_BEYOND = 4
 
 
 class Review:
@@ -24,27 +25,35 @@ class Review:
         self.block = block
         self.seasonal, self._rows = Seasonal.learn(block, held_out=False)
         numbers, self._checks = len(self.seasonal.features), checks
-        tally, self.normal = Tally.of(len(block), len(checks), numbers + 1), np.ones(len(block), bool)
+        tally, self.normal = Tally.of(len(block), len(checks), numbers, parts=True), np.ones(len(block), bool)
         for place, check in enumerate(checks):
             for line, sizes in check.review(self.seasonal, self._rows, self.normal):
-                scale = scale_of(line, sizes, _TESTS_PER_NUMBER * max(numbers, 1), None)
-                scale[WEIGHT] /= numbers if line.number >= 0 else 1
+                scale = scale_of(line, sizes, numbers, is_reference=False)
                 tally.add(place, sizes[None], scale[None], np.array([place_of(line)]))
-            self.normal = tally.totals[SURPRISE, 0] < 2 * _FLAGGED
+            self.normal = tally.totals[SURPRISE, 0] < 2 * _LIMIT
         echoes = tally.echoes(None)[0]
         self._parts, surprises = tally.parts_by_column(echoes), tally.surprises(echoes)
-        self.normal = surprises < _FLAGGED
-        self.scores = np.where(self.normal, _by_rank(tally.totals[BLEND].sum(axis=0)), surprises)
-        self.dbg = tally, echoes
+        self.scores = _scores(tally, echoes, surprises)
+        self.normal = self.scores < _LIMIT
 
     @cached_property
     def explained(self) -> Explained:
         return explained(self.seasonal, self._checks, self._rows, self._parts)
 
 
-def _by_rank(blends: np.ndarray) -> np.ndarray:
-    """The blend ranks the rows best, but has no tail of its own to flag any by."""
-    _, which, counts = np.unique(blends, return_inverse=True, return_counts=True)
-    surprises, room = -np.log(counts[::-1].cumsum()[::-1] / len(blends)), _FLAGGED - _BEND
-    beyond = np.maximum(surprises - _BEND, 0)
-    return (np.minimum(surprises, _BEND) + room * beyond / (room + beyond))[which]
+def _scores(tally: Tally, echoes: np.ndarray, guards: np.ndarray) -> np.ndarray:
+    """The blend is a sum of logarithms, so its tail is about exponential."""
+    blends = tally.blends(echoes, np.quantile(tally.totals[BLEND], 1 - _INNER, axis=1))
+    unclear = guards < 2 * _LIMIT
+    middle, inner, outer = quantiles_of(
+        blends[unclear] if unclear.mean() > 0.5 else blends, 0.5, 1 - _INNER, 1 - _OUTER
+    )
+    scale = max((outer - inner) / np.log(_INNER / _OUTER), (inner - middle) / 3, 1e-3)
+
+    def surprises(own: np.ndarray) -> np.ndarray:
+        return -np.log(_INNER) * np.minimum(own / max(inner, 1e-3), 1) + np.maximum(own - inner, 0) / scale
+
+    blended = surprises(blends)
+    # So rough a tail is good for a flag, but no proof that it is clear.
+    blended = np.minimum(blended, _LIMIT + _MOST_BEYOND * np.tanh(np.maximum(blended - _LIMIT, 0) / _MOST_BEYOND))
+    return score_of(blended, surprises(tally.totals[BLEND].sum(axis=0)), guards, _LIMIT)

@@ -1,46 +1,98 @@
 """How large one line of evidence normally gets. Its tail counts episodes, one peak for each, and not rows."""
 
-import os
-
 import numpy as np
 
-from amiss.methods.series.checks.check import Line
+from amiss.calibration.margins import for_few
+from amiss.methods.series.checks.check import Guard, Line
+from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING
 from amiss.numerics.kernels.line_evidence import CENTRE, OFFSET, SCALE_FIELDS, SPREAD, WEIGHT
-from amiss.numerics.kernels.surprises import APART, SCALE, START, TAIL_FIELDS
+from amiss.numerics.kernels.running_extremes import highest_between
+from amiss.numerics.kernels.surprises import APART, SCALE, SHAPE, START, TAIL_FIELDS
 from amiss.numerics.running import quantiles_of, runs_of
 from amiss.numerics.tails import fit_tail
-E=lambda k,v: float(os.environ.get(k,v))
 
-_ENOUGH_EPISODES = 20_000
-# In a reference, what happens so often is normal however far out it lies.
-_VOUCHED = 4
+_TESTS_PER_NUMBER = 4
+# Without a reference's margin for drift, a tail is taken to be heavier.
+_SPACING_ALONE = 0.3
+# A lasting size is a fault at so many times the bulk's, or at more where there are many numbers.
+_FAR = 7
+# Sizes over so many times the median may be those of a fault.
+_SUSPECT = 6
+# In a reference, what happens so often, or lasts so many rows, is normal however far out it lies.
+_VOUCHED_EPISODES, _VOUCHED_ROWS = 4, 21
+# Episodes are regular if this share of the intervals is within so much of the median one.
+_REGULAR_SHARE, _JITTER = 0.6, 0.1
 
 
-def scale_of(line: Line, sizes: np.ndarray, tests: int, margin: float | None) -> np.ndarray:
-    """The fields of `line_evidence`. A reference has a `margin` for drift, by which its sizes are taken to grow."""
-    median, usual, high, highest = quantiles_of(sizes, 0.5, 0.8, 0.9, 0.99)
-    scale, bulk = np.zeros(SCALE_FIELDS), max(high - median, line.floor)
+def scale_of(line: Line, sizes: np.ndarray, numbers: int, *, is_reference: bool) -> np.ndarray:
+    """The fields of `line_evidence`, in a series of so many `numbers`."""
+    scale, numbers = np.zeros(SCALE_FIELDS), max(numbers, 1)
+    if line.guard is Guard.OWN:
+        scale[[START, SCALE, SHAPE, APART, SPREAD, OFFSET]] = 1, 1, 1e-9, np.inf, 1, 1
+        return scale
+    bulk = sizes if is_reference else _without_long_faults(sizes, line.floor)
+    median, usual, high, highest = quantiles_of(bulk, 0.5, 0.8, 0.9, 0.99)
     # The 99th percentile shows a long tail, but faults may have lifted it.
-    scale[[CENTRE, SPREAD, WEIGHT]] = median, max(np.sqrt(bulk * (highest + 2 * high - 3 * median)), 2 * line.floor), line.weight
-    peaks, rows_each = _episodes(sizes - np.float32(median), usual - median)
-    least = max(1.5 * (usual - median), E('FL',1.5) * line.floor)
-    vouched = np.sort(peaks)[-_VOUCHED:][0] if margin and len(peaks) else 0.0
-    scale[:TAIL_FIELDS] = fit_tail(peaks, least, normal_up_to=vouched, tests=int(tests*E('TG',.25)+1), caution=E('CA',1))
-    if line.is_lasting:
-        scale[APART] = min(scale[APART], max(E('LO',10) * least, 1.5 * vouched))
-    scale[APART] = max(scale[APART], E('AP',6) * scale[START], E('AS',3) * bulk)
-    scale[[START, SCALE, APART]] *= margin or 1
-    scale[OFFSET] = -np.log(tests) + E('OF',0)
+    spread = max(np.sqrt(max(high - median, line.floor) * (highest + 2 * high - 3 * median)), 2 * line.floor)
+    scale[[CENTRE, SPREAD, WEIGHT]] = median, spread, line.weight / (numbers if line.number >= 0 else 1)
+
+    peaks, rows_each = _episodes(sizes, usual)
+    least = max(1.2 * usual, median + 1.5 * line.floor)
+    normal = _vouched(line, sizes, peaks) if is_reference else _regular(sizes, 3 * least)
+    spacing = USUAL_SPACING if is_reference else _SPACING_ALONE
+    scale[:TAIL_FIELDS] = fit_tail(peaks, least, normal_up_to=normal, tests=numbers + 1, spacing=spacing)
+    if line.guard is not Guard.TAIL:
+        recurring = _nth_highest(peaks, RECURRING) * (line.guard is Guard.LASTING)
+        scale[APART] = min(scale[APART], max(_FAR * numbers**0.25 * least, SHORT * max(normal, recurring)))
+    scale[APART] = max(scale[APART], (SHORT + line.drift) * scale[START], 2 * high)
+    scale[OFFSET] = -np.log(_TESTS_PER_NUMBER * numbers * rows_each)
+    if is_reference:
+        margin = line.drift * min(for_few(len(sizes) / (1 + line.reach)), 4)
+        scale[[START, APART]] = median + margin * (scale[[START, APART]] - median)
+        scale[SCALE] *= margin
     return scale
 
 
-def _episodes(heights: np.ndarray, usual: float) -> tuple[np.ndarray, float]:
+def _without_long_faults(sizes: np.ndarray, floor: float) -> np.ndarray:
+    """A few of them may fill more of the rows than the percentiles can bear."""
+    firsts, lasts = runs_of(sizes > _SUSPECT * max(*quantiles_of(sizes, 0.5), floor))
+    longest, kept = np.argsort(firsts - lasts, kind="stable")[: RECURRING - 1], sizes.copy()
+    for first, last in zip(firsts[longest], lasts[longest], strict=True):
+        kept[first:last] = np.nan
+    return kept
+
+
+def _episodes(sizes: np.ndarray, usual: float) -> tuple[np.ndarray, float]:
     """The peak of each run above `usual`, with the other rows thinned as much; and how many rows each stands for."""
-    heights = heights[~np.isnan(heights)]
-    firsts, lasts = runs_of(above := heights > usual)
+    sizes = sizes[~np.isnan(sizes)]
+    firsts, lasts = runs_of(above := sizes > usual)
     if not len(firsts):
-        return np.zeros(min(len(heights), _ENOUGH_EPISODES)), 1.0
+        return sizes, 1.0
     rows_each = min(above.sum() / len(firsts), 2 * np.median(lasts - firsts))
-    rest = heights[~above]
+    rest = sizes[~above]
     rest = rest[(np.arange(int(len(rest) / rows_each)) * rows_each).astype(np.intp)]
-    return np.r_[np.maximum.reduceat(heights, firsts), np.maximum(rest, 0)], float(rows_each)
+    return np.r_[np.maximum.reduceat(sizes, firsts), rest], float(rows_each)
+
+
+def _nth_highest(peaks: np.ndarray, rank: int) -> float:
+    return float(np.partition(peaks, -rank)[-rank] if len(peaks) >= rank else 0)
+
+
+def _vouched(line: Line, sizes: np.ndarray, peaks: np.ndarray) -> float:
+    often, rows = _nth_highest(peaks, min(_VOUCHED_EPISODES, max(len(peaks), 1))), max(_VOUCHED_ROWS - line.reach, 1)
+    if line.reach > _VOUCHED_ROWS or len(sizes) < rows:
+        return often
+    firsts = np.arange(len(sizes) - rows + 1)
+    return max(often, -float(highest_between(-np.nan_to_num(sizes), firsts, firsts + rows).min()))
+
+
+def _regular(sizes: np.ndarray, limit: float) -> float:
+    """The usual peak of the episodes beyond `limit`, if they come at even intervals, like a heartbeat or a job."""
+    firsts = runs_of(sizes > limit)[0]
+    if len(firsts) < RECURRING:
+        return 0.0
+    firsts = firsts[np.r_[True, np.diff(firsts) > np.quantile(np.diff(firsts), 0.8) / 3]]
+    intervals = np.diff(firsts)
+    if len(firsts) < RECURRING or np.mean(np.abs(intervals / np.median(intervals) - 1) < _JITTER) <= _REGULAR_SHARE:
+        return 0.0
+    return float(np.quantile(np.fmax.reduceat(sizes, firsts), 0.8))

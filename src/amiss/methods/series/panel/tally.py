@@ -6,15 +6,15 @@ from typing import Self
 import numpy as np
 
 from amiss.methods.series.checks.check import Line
-from amiss.methods.series.panel.scales import E
 from amiss.numerics.compiling import read_only
 from amiss.numerics.kernels.line_evidence import BLEND, HIGHEST, SURPRISE, gather_lines
 from amiss.numerics.kernels.running_extremes import highest_between
 
-REACHES = np.array([0, 24, 96, 288])
+REACHES = np.array([0, 24, 48, 96, 288])
 """Each tier's longest."""
-# In spreads: a quicker tier accounts for a fault that it saw so clearly, once it has fallen so many times.
-_SEEN, _FALLEN = E('SEEN',4), E('FALL',3.0)
+# A quicker tier accounts for a fault that it saw at so many times its tail's start, once it has fallen so many times.
+# Among many numbers it must fall farther, for a fault may live on in them where no one line shows it.
+_SEEN, _FALLEN, _FARTHER = 5, 3, 1.3
 
 
 def place_of(line: Line) -> tuple[int, int]:
@@ -27,11 +27,12 @@ class Tally:
     totals: np.ndarray
     parts: list[np.ndarray]
     """For each check, if they are kept: tiers × numbers, then the whole row × rows."""
+    fallen: float
 
     @classmethod
-    def of(cls, rows: int, checks: int, columns: int = 0) -> Self:
-        shape = (len(REACHES), columns, rows)
-        return cls(np.zeros((3, len(REACHES), rows)), [np.zeros(shape, np.float32) for _ in range(checks)])
+    def of(cls, rows: int, checks: int, numbers: int, *, parts: bool) -> Self:
+        kept = [np.zeros((len(REACHES), parts * (numbers + 1), rows), np.float32) for _ in range(checks)]
+        return cls(np.zeros((3, len(REACHES), rows)), kept, _FALLEN + _FARTHER * np.log(max(numbers, 1)))
 
     def add(self, check: int, sizes: np.ndarray, scales: np.ndarray, places: np.ndarray) -> None:
         gather_lines(read_only(sizes), scales, places, self.totals, self.parts[check])
@@ -44,14 +45,18 @@ class Tally:
         highest = self.totals[HIGHEST]
         seen = np.zeros((len(REACHES) - 1, highest.shape[1]))
         seen = seen if before is None else np.concatenate([before, seen], axis=1)
-        echoes, quicker, at = np.zeros(highest.shape, bool), highest[0], np.arange(seen.shape[1] - highest.shape[1], seen.shape[1])
+        echoes, quicker, at = (
+            np.zeros(highest.shape, bool),
+            highest[0],
+            np.arange(seen.shape[1] - highest.shape[1], seen.shape[1]),
+        )
         for tier, reach in enumerate(REACHES[1:].tolist(), 1):
             own = seen[tier - 1]
             own[at[0] :] = quicker
             if own.max() > _SEEN:
                 lows = np.maximum(at - (reach if ages is None else np.minimum(ages, reach)), 0)
                 lately = highest_between(own, lows, np.minimum(at + 1 + reach * (ages is None), len(own)))
-                echoes[tier] = lately > np.maximum(_SEEN, _FALLEN * quicker)
+                echoes[tier] = lately > np.maximum(_SEEN, self.fallen * quicker)
             quicker = np.where(echoes[tier], quicker, np.maximum(quicker, highest[tier]))
         return echoes, seen[:, -REACHES[-1] :].copy()
 

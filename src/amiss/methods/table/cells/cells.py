@@ -107,10 +107,12 @@ class Cells(Method):
         fields.judge_cells(read_only(cells), self.forms_, *self._tables, evidence, details)
         return evidence, details
 
-    def details(self, cells: np.ndarray, plane: int) -> np.ndarray:
-        """One of the planes that `judge_cells` fills."""
-        parts = in_parallel(lambda at: self._judge(cells[:, at], detailed=True)[1][plane], row_pieces(*cells.shape[::-1]))
-        return np.concatenate(parts, axis=1)
+    def details(self, cells: np.ndarray, planes: list[int]) -> np.ndarray:
+        """Some of the planes that `judge_cells` fills."""
+        parts = in_parallel(
+            lambda at: self._judge(cells[:, at], detailed=True)[1][planes], row_pieces(*cells.shape[::-1])
+        )
+        return np.concatenate(parts, axis=2)
 
     def score_block(self, block: Block, state: State) -> Scored:
         evidence = self._judge(block.as_cells()[0])[0]
