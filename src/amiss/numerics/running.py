@@ -3,9 +3,11 @@
 import numpy as np
 
 from amiss.numerics.compiling import read_only
+from amiss.numerics.gaps import RECURRING
 from amiss.numerics.kernels.running_medians import window_medians
 
 _SHORTEST, _WIDEST = 21, 64
+_SUSPECT = 6
 
 
 def medians_between(values: np.ndarray, lows: np.ndarray, highs: np.ndarray, *, leave_out: bool = False) -> np.ndarray:
@@ -56,3 +58,12 @@ def rows_since(marks: np.ndarray, before: np.ndarray | int) -> np.ndarray:
     """Along the last axis: how many rows back the last mark is. `before` is that count for the row before them."""
     at = np.arange(marks.shape[-1])
     return at - np.maximum.accumulate(np.where(marks, at, -1 - np.expand_dims(before, -1)), axis=-1)
+
+
+def without_long_faults(sizes: np.ndarray, floor: float) -> np.ndarray:
+    """NaN for the few longest runs far above the median. They may fill more rows than a percentile can bear."""
+    firsts, lasts = runs_of(sizes > _SUSPECT * max(*quantiles_of(sizes, 0.5), floor))
+    longest, kept = np.argsort(firsts - lasts, kind="stable")[: RECURRING - 1], sizes.copy()
+    for first, last in zip(firsts[longest], lasts[longest], strict=True):
+        kept[first:last] = np.nan
+    return kept

@@ -12,12 +12,14 @@ from amiss.methods.series.baseline.phases import Phases
 from amiss.methods.series.baseline.profiles import profile_of
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
 from amiss.methods.series.checks.check import Account, Check, Evidence, Guard, Line
-from amiss.numerics.running import medians_around, medians_between, quantiles_of, slow_medians
+from amiss.numerics.running import medians_around, medians_between, quantiles_of, slow_medians, without_long_faults
 from amiss.runtime.saveable import learned, saved
 
 _LONGEST_PERIOD, _MOST_TURNS, _ROWS_OF_TURNS = 256, 7, 768
 # The turns before must foretell a number this much better than its level does.
 _BETTER = 0.6
+# In floors, of which about four make the spread of the noise.
+_OTHER_LEVEL = 12
 _DRIFT, _DRIFT_OF_SPIKES = 1.8, 1.25
 # A number that wanders may go so many times its range from its level: once more in each span as long as the reference.
 _ROAMING, _FARTHEST_ROAMING = 1.5, 4
@@ -40,7 +42,7 @@ class Levels(Check):
     ticks: Annotated[np.ndarray, "2", np.int64] = learned()
     """The reference's first and last."""
     span: int = learned()
-    _centred: np.ndarray | None = None
+    _expected: np.ndarray | None = None
 
     @property
     def memory(self) -> int:
@@ -116,39 +118,44 @@ class Levels(Check):
         return np.where(rows.ages[at] >= lags[-1], earlier[:, len(lags) // 2], np.nan)
 
     def review(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:
-        reach, self._centred = level_reach(len(normal)), np.zeros(rows.values.shape, np.float32)
-        for j, (values, noise, grain) in enumerate(zip(rows.values, rows.noise, seasonal.grains, strict=True)):
-            period = seasonal.periods[j]
-            cycle = profile_of(values, Phases(-1, period, np.arange(len(values))), held_out=False) if period else None
-            usual = cycle.fitted if cycle else nearest_states(values[None], seasonal.states[j, None])[0]
-            values = values - usual
-            grain = max(grain, _noise(values))
-            level, blank = slow_medians(values, reach, reach), np.where(np.isnan(values), np.nan, 1 / noise)
-            brief, lasting = (
-                medians_around(values, own // 2, own // 2) for own in (self.brief_rows, self.lasting_rows)
-            )
-            # A running median follows a lasting step at once. So each row is also set beside the rows before it.
-            before, past = (
-                slow_medians(values, max(reach, self.lasting_rows * 2), 0),
-                slow_medians(values, len(values), 0),
-            )
-            self._centred[j] = (
-                np.where(np.abs(before - past) < np.abs(level - past), before, level) if seasonal.wanders[j] else past
-            )
-            self._centred[j] += usual
-            for weight, smoothed in ((1.5, values), (0, brief), (0.5, lasting)):
-                yield Evidence(
-                    Line(j, weight, grain, 0, Guard.TAIL if smoothed is values else Guard.LASTING),
-                    np.abs(smoothed) * blank,
-                )
-            yield Evidence(Line(j, 1.5, grain), np.abs(values - level) * blank)
-            for weight, smoothed in ((0, brief), (0.5, lasting)):
-                sizes = np.minimum(np.abs(smoothed - before), np.abs(smoothed - past)) * blank
-                yield Evidence(Line(j, weight, grain, 0, Guard.LASTING), sizes)
+        self._expected = np.zeros(rows.values.shape, np.float32)
+        for j in range(len(rows.values)):
+            yield from self._review(seasonal, rows, j, self._expected[j])
+
+    def _review(self, seasonal: Seasonal, rows: Residuals, j: int, expected: np.ndarray) -> Iterator[Evidence]:
+        values, period, count = rows.values[j], seasonal.periods[j], len(expected)
+        cycle = profile_of(values, Phases(-1, period, np.arange(count)), held_out=False) if period else None
+        usual = cycle.fitted if cycle else nearest_states(values[None], seasonal.states[j, None])[0]
+        values, reach = values - usual, level_reach(count)
+        floor, gains = max(seasonal.grains[j], _noise(values)), np.where(np.isnan(values), np.nan, 1 / rows.noise[j])
+        level, past = slow_medians(values, reach, reach), slow_medians(values, count, 0)
+        before = slow_medians(values, max(reach, 2 * self.lasting_rows), 0)
+        # A level that was there first, for longer than faults last, is no fault though a later one lasts longer.
+        first = np.float32(quantiles_of(values[: 2 * count // 5], 0.5)[0])
+        first *= abs(first) > _OTHER_LEVEL * floor and not seasonal.wanders[j]
+
+        def from_usual(smoothed: np.ndarray) -> np.ndarray:
+            return np.minimum(np.abs(smoothed), np.abs(smoothed - first)) * gains
+
+        sudden = np.abs(values - level) * gains
+        yield Evidence(Line(j, 1.5, floor), from_usual(values))
+        yield Evidence(Line(j, 1.5, floor), sudden)
+        # Where single rows often reach a level, it is no fault to stay there.
+        floor = max(floor, quantiles_of(without_long_faults(sudden, floor), 0.9)[0] / 5)
+        for weight, length in ((0, self.brief_rows), (0.5, self.lasting_rows)):
+            smoothed, line = medians_around(values, length // 2, length // 2), Line(j, weight, floor, 0, Guard.LASTING)
+            yield Evidence(line, from_usual(smoothed))
+            # A lasting step may become the usual level, so each row is also set beside the rows before it.
+            yield Evidence(line, np.minimum(np.abs(smoothed - before), np.abs(smoothed - past)) * gains)
+        if seasonal.wanders[j]:
+            past = np.where(np.abs(before - past) < np.abs(level - past), before, level)
+        else:
+            past = np.where(np.arange(count) < 2 * count // 5, first, past)
+        expected[:] = usual + past
 
     def account(self, seasonal: Seasonal, rows: Residuals) -> Account:
-        if self._centred is not None:
-            return Account(seasonal.in_units(rows, self._centred))
+        if self._expected is not None:
+            return Account(seasonal.in_units(rows, self._expected))
         states = nearest_states(rows.values, seasonal.states)
         recent = _trailing(rows._replace(values=rows.values - states), self.recent_rows) + self._lags(rows)
         expected = states + np.where(np.abs(recent) < self._leeway(seasonal, rows), recent, 0)

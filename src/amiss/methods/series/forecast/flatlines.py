@@ -4,6 +4,7 @@ import numpy as np
 
 from amiss.numerics.block import Block
 from amiss.numerics.columnwise import transposed
+from amiss.numerics.gaps import RECURRING
 
 # A feature that would be allowed more rows than this is not watched. It must be under the method's memory.
 _LONGEST_WATCHED = 200
@@ -50,12 +51,20 @@ def most_in_a_row(flat: np.ndarray, known_normal: bool) -> float:
     doubted = 0 if known_normal else max(1, int(_MOST_FAULTY_RUNS * np.count_nonzero(~flat)))
     trusted = max(len(lengths) - doubted, 0)
     most = _allowance(lengths[:trusted].max(initial=2))
+    if _recur(lengths[lengths >= most], len(flat)):
+        most = _allowance(np.median(lengths[lengths >= most]))
     for length in lengths[trusted:]:
         if length < most:
             most = max(most, _allowance(length))
     return most if most <= _LONGEST_WATCHED and 2 * lengths.max(initial=0) < len(flat) else np.inf
 
 
-def _allowance(longest: int) -> float:
+def _recur(lengths: np.ndarray, rows: int) -> bool:
+    """Runs are no faults if many are of about one length, as nights are, or if several fill more rows than faults do."""
+    alike = np.count_nonzero(np.abs(np.log2(lengths / np.median(lengths))) < 1) if len(lengths) else 0
+    return alike >= RECURRING or (2 * len(lengths) >= RECURRING and 5 * lengths.sum() > rows)
+
+
+def _allowance(longest: float) -> float:
     """A coarse reading of a slow signal has long runs, and their lengths vary far more than those of chance repeats."""
     return float(longest * max(3, longest / 2))

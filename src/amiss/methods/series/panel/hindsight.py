@@ -17,7 +17,7 @@ from amiss.numerics.running import quantiles_of
 
 _LIMIT = float(np.log(1000))
 _INNER, _OUTER = 0.1, 0.03
-_MOST_BEYOND = 4
+_MARGIN, _MOST_BEYOND = 1.4, 4
 
 
 class Review:
@@ -48,12 +48,12 @@ def _scores(tally: Tally, echoes: np.ndarray, guards: np.ndarray) -> np.ndarray:
     middle, inner, outer = quantiles_of(
         blends[unclear] if unclear.mean() > 0.5 else blends, 0.5, 1 - _INNER, 1 - _OUTER
     )
-    scale = max((outer - inner) / np.log(_INNER / _OUTER), (inner - middle) / 3, 1e-3)
+    scale = max((outer - inner) / np.log(_INNER / _OUTER), (inner - middle) / 3, 1e-3) * _MARGIN
 
     def surprises(own: np.ndarray) -> np.ndarray:
         return -np.log(_INNER) * np.minimum(own / max(inner, 1e-3), 1) + np.maximum(own - inner, 0) / scale
 
-    blended = surprises(blends)
+    blended = surprises(blends) * ~echoes.any(axis=0)
     # So rough a tail is good for a flag, but no proof that it is clear.
     blended = np.minimum(blended, _LIMIT + _MOST_BEYOND * np.tanh(np.maximum(blended - _LIMIT, 0) / _MOST_BEYOND))
     return score_of(blended, surprises(tally.totals[BLEND].sum(axis=0)), guards, _LIMIT)

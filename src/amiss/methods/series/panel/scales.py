@@ -4,20 +4,18 @@ import numpy as np
 
 from amiss.calibration.margins import for_few
 from amiss.methods.series.checks.check import Guard, Line
-from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING
+from amiss.numerics.gaps import RECURRING, SHORT
 from amiss.numerics.kernels.line_evidence import CENTRE, OFFSET, SCALE_FIELDS, SPREAD, WEIGHT
 from amiss.numerics.kernels.running_extremes import highest_between
 from amiss.numerics.kernels.surprises import APART, SCALE, SHAPE, START, TAIL_FIELDS
-from amiss.numerics.running import quantiles_of, runs_of
+from amiss.numerics.running import quantiles_of, runs_of, without_long_faults
 from amiss.numerics.tails import fit_tail
 
 _TESTS_PER_NUMBER = 4
 # Without a reference's margin for drift, a tail is taken to be heavier.
-_SPACING_ALONE = 0.3
+_CAUTION_ALONE = 3
 # A lasting size is a fault at so many times the bulk's, or at more where there are many numbers.
 _FAR = 7
-# Sizes over so many times the median may be those of a fault.
-_SUSPECT = 6
 # In a reference, what happens so often, or lasts so many rows, is normal however far out it lies.
 _VOUCHED_EPISODES, _VOUCHED_ROWS = 4, 21
 # Episodes are regular if this share of the intervals is within so much of the median one.
@@ -30,7 +28,7 @@ def scale_of(line: Line, sizes: np.ndarray, numbers: int, *, is_reference: bool)
     if line.guard is Guard.OWN:
         scale[[START, SCALE, SHAPE, APART, SPREAD, OFFSET]] = 1, 1, 1e-9, np.inf, 1, 1
         return scale
-    bulk = sizes if is_reference else _without_long_faults(sizes, line.floor)
+    bulk = sizes if is_reference else without_long_faults(sizes, line.floor)
     median, usual, high, highest = quantiles_of(bulk, 0.5, 0.8, 0.9, 0.99)
     # The 99th percentile shows a long tail, but faults may have lifted it.
     spread = max(np.sqrt(max(high - median, line.floor) * (highest + 2 * high - 3 * median)), 2 * line.floor)
@@ -39,8 +37,8 @@ def scale_of(line: Line, sizes: np.ndarray, numbers: int, *, is_reference: bool)
     peaks, rows_each = _episodes(sizes, usual)
     least = max(1.2 * usual, median + 1.5 * line.floor)
     normal = _vouched(line, sizes, peaks) if is_reference else _regular(sizes, 3 * least)
-    spacing = USUAL_SPACING if is_reference else _SPACING_ALONE
-    scale[:TAIL_FIELDS] = fit_tail(peaks, least, normal_up_to=normal, tests=numbers + 1, spacing=spacing)
+    caution = 1 if is_reference else _CAUTION_ALONE
+    scale[:TAIL_FIELDS] = fit_tail(peaks, least, normal_up_to=normal, tests=numbers + 1, caution=caution)
     if line.guard is not Guard.TAIL:
         recurring = _nth_highest(peaks, RECURRING) * (line.guard is Guard.LASTING)
         scale[APART] = min(scale[APART], max(_FAR * numbers**0.25 * least, SHORT * max(normal, recurring)))
@@ -51,15 +49,6 @@ def scale_of(line: Line, sizes: np.ndarray, numbers: int, *, is_reference: bool)
         scale[[START, APART]] = median + margin * (scale[[START, APART]] - median)
         scale[SCALE] *= margin
     return scale
-
-
-def _without_long_faults(sizes: np.ndarray, floor: float) -> np.ndarray:
-    """A few of them may fill more of the rows than the percentiles can bear."""
-    firsts, lasts = runs_of(sizes > _SUSPECT * max(*quantiles_of(sizes, 0.5), floor))
-    longest, kept = np.argsort(firsts - lasts, kind="stable")[: RECURRING - 1], sizes.copy()
-    for first, last in zip(firsts[longest], lasts[longest], strict=True):
-        kept[first:last] = np.nan
-    return kept
 
 
 def _episodes(sizes: np.ndarray, usual: float) -> tuple[np.ndarray, float]:
