@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amiss.columns.schema import Column
-from amiss.explaining.reasons import number_texts
+from amiss.explaining.attribution import attribute
+from amiss.explaining.reasons import leading_columns, number_texts
 from amiss.runtime.threads import in_parallel, pieces
 from amiss.scoring.profile import MISSING, NEW_LEVEL, count_traits
 from amiss.scoring.scanner import Scan, Stretch
@@ -15,6 +16,7 @@ from amiss.scoring.scorer import Scorer
 
 # The error's traits: a p-value at or below each of these.
 _ERROR_TAILS = np.array([0.5, 0.25, 0.1, 0.05, 0.01, 0.001])
+_ROWS_EXPLAINED, _LASTING = 20, 0.1
 
 
 class Shift(NamedTuple):
@@ -37,6 +39,8 @@ class Tally:
         self.error_sum = 0.0
         self.traits = np.zeros(scorer.profile.shares.shape)
         self.tails = np.zeros(len(_ERROR_TAILS))
+        self.faulty = np.zeros(len(columns))
+        """In a series: in about how many rows each column is clearly at fault."""
 
     @property
     def tests(self) -> int:
@@ -55,6 +59,10 @@ class Tally:
         for traits, error_sum in in_parallel(count, pieces(len(stretch.rows), scorer.method.rows_per_piece)):
             self.traits += traits
             self.error_sum += float(error_sum)
+        if scan.schema.series and len(clear := stretch.rows[scan.clear[stretch.rows]]):
+            some = clear[:: 1 + len(clear) // _ROWS_EXPLAINED]
+            leading = leading_columns(attribute(scan, some).shares)
+            self.faulty += np.bincount(leading[leading >= 0], minlength=len(self.columns)) * len(clear) / len(some)
         p_values = scan.p_values[stretch.rows[~scan.unjudged[stretch.rows]]]
         self.tails += np.count_nonzero(p_values <= _ERROR_TAILS[:, None], axis=1)
         self.rows, self.judged = self.rows + len(stretch.rows), self.judged + len(p_values)
@@ -77,6 +85,9 @@ def shifts(group: str, tally: Tally) -> Iterator[Shift]:
         ]
         found = [(MISSING, effect, p) for _, effect, p in _compared(before[MISSING:], after[MISSING:], *sizes)]
         found += _compared(values[0], values[1], *(sizes * present))
+        if tally.faulty[j] >= _LASTING * tally.rows:
+            # A slow column has too few independent rows for the test, however far it has gone.
+            found = [(*max(found, key=lambda shift: shift[1])[:2], 0.0)]
         labels = _labels(column, marks)
         picture = _picture(column, marks, labels, before, after)
         for trait, effect, p_value in found:

@@ -67,6 +67,8 @@ def attribute(scan: Scan, rows: np.ndarray) -> Attribution:
     order = np.argsort(owners, kind="stable")
     for mine in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1) if len(rows) else []:
         _fill(scan, scan.stretches[owners[mine[0]]], rows, mine, whole)
+    if scan.outages:
+        whole.contributions[np.isin(rows, [row for row, outage in scan.outages.items() if outage.is_alone])] = 0
     return whole
 
 
@@ -76,11 +78,9 @@ def _fill(scan: Scan, stretch: Stretch, rows: np.ndarray, mine: np.ndarray, whol
         return
     positions = stretch.rows.searchsorted(rows[mine])
     if stretch.hindsight:
-        known = Explained(*(None if own is None else own[positions] for own in stretch.hindsight.explained))  # type: ignore[arg-type]
-        found = explain_cells(
-            scorer, whole.observed[mine].T.copy(), None, None, np.arange(len(mine)), scan.scores[rows[mine]], known
-        )
-        whole.contributions[mine], whole.expected[mine], whole.novel[mine], whole.contexts[mine] = found
+        cells, own = whole.observed[mine].T.copy(), stretch.hindsight.explained(positions)
+        parts = explain_cells(scorer, cells, None, None, np.arange(len(mine)), scan.scores[rows[mine]], own)
+        whole.contributions[mine], whole.expected[mine], whole.novel[mine], whole.contexts[mine] = parts
         return
     # Rows of a series bring their history along; those that share its start share one run through it.
     firsts = positions
@@ -123,7 +123,10 @@ def explain_cells(
     scores: np.ndarray,
     explained: Explained | None = None,
 ) -> tuple[np.ndarray, ...]:
-    """The fields of `Attribution`, but for `observed`, of the rows `keep`, which got these `scores`."""
+    """The fields of `Attribution`, but for `observed`, of the rows `keep`, which got these `scores`.
+
+    Hindsight has `explained` the rows already.
+    """
     encoder = scorer.encoder
     block, novelties = encoder.encode(cells, times, starts)
     explained = explained or scorer.method.explain_block(block)

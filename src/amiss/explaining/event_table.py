@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from amiss.columns.schema import Column, Schema
+from amiss.columns.schema import Column
 from amiss.explaining.event_tracking import (
     ABSENT,
     EXPECTED,
@@ -22,8 +22,10 @@ from amiss.explaining.reasons import (
     cell_phrases,
     leading_columns,
     level_names,
+    outage_phrase,
     parting_phrase,
     severities,
+    time_texts,
     unknown_group_phrase,
 )
 from amiss.runtime.forks import require_working_polars
@@ -32,6 +34,7 @@ from amiss.scoring.scorer import Scorer
 
 # A sensor is stuck when so many repeats would have come by chance less often than this.
 _STUCK_CHANCE = 1e-3
+_RESTING = 0.05
 _FIELDS = {
     "start_row": pl.Int64,
     "end_row": pl.Int64,
@@ -66,8 +69,9 @@ class EventLog:
 
 
 def worst_events(events: pl.DataFrame, count: int) -> pl.DataFrame:
-    """The one order in which every output lists and numbers them."""
-    order = events.sort("p_value", "peak_score", "flagged", "start_row", descending=[False, True, True, False])
+    """The one order in which every output lists and numbers them: by the peak's p-value, but a long event gains."""
+    weighed = pl.col("p_value") / pl.col("flagged") ** 2
+    order = events.sort(weighed, "peak_score", "flagged", "start_row", descending=[False, True, True, False])
     return order.head(min(count, len(events)))
 
 
@@ -81,7 +85,7 @@ def event_table(events: list[Event], scan: Scan, scorers: Mapping[str, Scorer | 
     clear = scan.are_clear(
         rows, scores, p_values, [scorers.get(event.group) for event in events], np.arange(len(events))
     )
-    kinds, columns, sentences = _accounts(events, scan.schema, scorers, scan.known_normal)
+    kinds, columns, sentences = _accounts(events, scan, scorers)
     table = table.with_columns(
         kind=pl.Series(kinds, dtype=pl.String),
         columns=pl.Series(columns, dtype=pl.List(pl.String)),
@@ -98,19 +102,19 @@ def event_table(events: list[Event], scan: Scan, scorers: Mapping[str, Scorer | 
 
 
 def _accounts(
-    events: list[Event], schema: Schema, scorers: Mapping[str, Scorer | None], known_normal: bool
+    events: list[Event], scan: Scan, scorers: Mapping[str, Scorer | None]
 ) -> tuple[list[str], list[list[str]], list[str]]:
     """Each event's kind, responsible columns and reason."""
     if not events:
         return [], [], []
-    features = schema.features
+    schema, features = scan.schema, scan.schema.features
     leading = leading_columns(np.array([event.totals[SHARE] for event in events]))
     phrases: dict[tuple[int, int], str] = {}
     states: dict[tuple[int, int], str] = {}
     for j in np.unique(leading[leading >= 0]).tolist():
         at = np.flatnonzero((leading == j).any(axis=1)).tolist()
         own = [_state(events[i], j, features[j], scorers[events[i].group]) for i in at]
-        texts = _event_phrases([events[i] for i in at], j, features[j], own, known_normal)
+        texts = _event_phrases([events[i] for i in at], j, own, scan)
         phrases |= {(i, j): text for i, text in zip(at, texts, strict=True)}
         states |= {(i, j): state for i, state in zip(at, own, strict=True)}
     kinds, names, sentences = [], [], []
@@ -119,7 +123,11 @@ def _accounts(
         parts = [phrases[i, j] for j in named]
         if scorer is not None and named and states[i, named[0]] == "anomaly":
             parts[0] = parting_phrase(scorer, features, named[0]) or parts[0]
-        kinds.append("new group" if scorer is None else states[i, named[0]] if named else "anomaly")
+        kind = "new group" if scorer is None else states[i, named[0]] if named else "anomaly"
+        if event.outage:
+            (end,) = time_texts(scan.recording, np.array([event.outage_end]))
+            parts.insert(0, f"{outage_phrase(scan.recording, event.outage)}, until {end}")
+        kinds.append("outage" if event.outage else kind)
         names.append([features[j].name for j in named])
         fallback = NOTHING_STANDS_OUT if scorer else unknown_group_phrase(schema.by, event.group)
         sentences.append("; ".join(parts) or fallback)
@@ -132,20 +140,27 @@ def _state(event: Event, j: int, column: Column, scorer: Scorer | None) -> str:
         return "outage"
     if scorer is None or column.levels is not None or 2 * repeated < event.flagged or repeated < 3:
         return "anomaly"
+    if event.strongest[OBSERVED, j] != event.strongest[LAST_REPEATED, j]:
+        return "anomaly"
     # Where a column often rests, as a pump's flow does at zero, resting is not being stuck.
-    usual = scorer.profile.repeats[j]
+    usual, (lowest, highest) = scorer.profile.repeats[j], scorer.profile.marks[j, [2, -3]]
+    if usual > _RESTING and not lowest < event.strongest[OBSERVED, j] < highest and lowest < highest:
+        return "anomaly"
     return "stuck" if usual < 0.5 and usual**repeated < _STUCK_CHANCE else "anomaly"
 
 
-def _event_phrases(events: list[Event], j: int, column: Column, states: list[str], known_normal: bool) -> list[str]:
+def _event_phrases(events: list[Event], j: int, states: list[str], scan: Scan) -> list[str]:
+    column = scan.schema.features[j]
     strongest = np.array([event.strongest[:, j] for event in events]).T
     stuck = np.array(states) == "stuck"
-    observed = np.where(stuck, strongest[LAST_REPEATED], strongest[OBSERVED])
+    observed = strongest[OBSERVED]
     novel = np.where(stuck, 0, strongest[NOVELTY]).astype(np.int8)
     written = None
     if column.levels is not None:
         new = np.array([event.new_levels.get(column.name, "") for event in events], object)
         written = np.where(observed < 0, new, level_names(column, observed))
     verbs = np.where(stuck, "stayed at ", "read " if column.levels is None else "was ").astype(object)
-    texts = cell_phrases(column, observed, strongest[EXPECTED], novel, written, known_normal, verbs)
+    times = time_texts(scan.recording, np.array([0 if e.worst_times is None else e.worst_times[j] for e in events]))
+    times = np.where(stuck | [event.worst_times is None for event in events], "", " at " + times)
+    texts = cell_phrases(column, observed, strongest[EXPECTED], novel, written, scan.known_normal, verbs, times)
     return [f"{column.name} had no values" if s == "outage" else text for s, text in zip(states, texts, strict=True)]

@@ -13,7 +13,7 @@ from amiss.scoring.scanner import Scan, Stretch
 
 # The rows of `Event.totals` and `Event.strongest`.
 SHARE, ABSENT, REPEATED = range(3)
-CONTRIBUTION, OBSERVED, EXPECTED, NOVELTY, ROW, LAST_REPEATED = range(6)
+STRENGTH, OBSERVED, EXPECTED, NOVELTY, ROW, LAST_REPEATED = range(6)
 # An event outlasts a lull twice as long as its own count of flagged rows, within these bounds.
 # One of several rows outlasts the longest lull, if a column that it blames is at fault again.
 SHORTEST_LULL, LONGEST_LULL = 10, 50
@@ -37,37 +37,50 @@ class Event:
     totals: Annotated[np.ndarray, "3 × columns"]
     """For each column, over the flagged rows: its shares, its missing cells, its values equal to the one before."""
     strongest: Annotated[np.ndarray, "6 × columns"]
-    """For each column, at the row where it contributed most; and the last value that it repeated."""
+    """For each column, at the row of its worst reading; and the last value that it repeated."""
+    worst_times: Annotated[np.ndarray, "columns", np.int64] | None
+    """Those of the worst readings. An event that an early release began has none."""
     new_levels: dict[str, str]
     """The text of categories that were new at that row."""
     warning_rows: int | None
     warning_time: int | None
     """How many rows before the start an early warning began, and when."""
+    outage: int = 0
+    """The longest time without rows, if that was an outage."""
+    outage_end: int = 0
 
     @classmethod
     def starting(cls, group: str, row: int, time: int, columns: int, warning: tuple[int, int] | None) -> Self:
         totals, strongest = np.zeros((3, columns)), np.full((6, columns), np.nan)
-        return cls(group, row, time, row, time, row, -np.inf, 1.0, 0, totals, strongest, {}, *(warning or (None, None)))
+        times, (rows_before, warned) = np.full(columns, time), warning or (None, None)
+        return cls(group, row, time, row, time, row, -np.inf, 1.0, 0, totals, strongest, times, {}, rows_before, warned)
 
     def add(
         self,
         rows: np.ndarray,
-        end: int,
+        times: np.ndarray,
         scores: np.ndarray,
         p_values: np.ndarray,
         found: Attribution,
         before: np.ndarray,
+        numbers: np.ndarray,
     ) -> None:
-        """`before` holds the cells of the row before each."""
-        self.end_row, self.end, self.flagged = int(rows[-1]), end, self.flagged + len(rows)
+        """`before` holds the cells of the row before each, and `numbers` marks the columns that are no categories."""
+        self.end_row, self.end, self.flagged = int(rows[-1]), int(times[-1]), self.flagged + len(rows)
         if scores[peak := scores.argmax()] > self.peak_score:
             self.peak_row, self.peak_score, self.p_value = int(rows[peak]), float(scores[peak]), float(p_values[peak])
         repeated, columns = found.observed == before, np.arange(before.shape[1])
         self.totals += [found.shares.sum(axis=0), np.isnan(found.observed).sum(axis=0), repeated.sum(axis=0)]
-        at = found.contributions.argmax(axis=0)
-        candidates = np.array([*(part[at, columns] for part in found[:ROW]), rows[at]])
-        stronger = ~(candidates[CONTRIBUTION] <= self.strongest[CONTRIBUTION])
+        # A number's worst reading is the farthest from what was expected. Where nothing was, the most blamed.
+        with np.errstate(over="ignore", invalid="ignore"):
+            gaps = np.abs(found.observed - found.expected)
+        strengths = np.where(numbers & (gaps > 0) & (found.contributions > 0), gaps, -1 / (1 + found.contributions))
+        at = strengths.argmax(axis=0)
+        candidates = np.array([*(part[at, columns] for part in (strengths, *found[OBSERVED:ROW])), rows[at]])
+        stronger = ~(candidates[STRENGTH] <= self.strongest[STRENGTH])
         self.strongest[:LAST_REPEATED, stronger] = candidates[:, stronger]
+        if self.worst_times is not None:
+            self.worst_times[stronger] = times[at[stronger]]
         last = found.observed[len(rows) - 1 - repeated[::-1].argmax(axis=0), columns]
         self.strongest[LAST_REPEATED] = np.where(repeated.any(axis=0), last, self.strongest[LAST_REPEATED])
 
@@ -135,6 +148,7 @@ def _track_events(track: _Track, scan: Scan, stretch: Stretch, at: slice) -> Ite
 
     if len(flagged):
         found = attribute(scan, rows[flagged])
+        numbers = np.array([column.levels is None for column in scan.schema.features])
         before = stretch.reach(scan.recording, flagged + at.start - 1)[0].T
         parted = (np.diff(flagged) > SHORTEST_LULL) | (np.diff(fresh.searchsorted(flagged, "right")) > 0)
         for run in np.split(np.arange(len(flagged)), np.flatnonzero(parted) + 1):
@@ -148,9 +162,11 @@ def _track_events(track: _Track, scan: Scan, stretch: Stretch, at: slice) -> Ite
                 track.event = Event.starting(stretch.group, *start, before.shape[1], warning)
                 yield Change(int(own[0]), "event_start", track.event, Attribution(*(part[run[:1]] for part in found)))
             part = Attribution(*(values[run] for values in found))
-            track.event.add(
-                own + scan.first_row, int(times[last]), scan.scores[own], scan.p_values[own], part, before[run]
-            )
+            own_times, judged = times[flagged[run]], (scan.scores[own], scan.p_values[own])
+            track.event.add(own + scan.first_row, own_times, *judged, part, before[run], numbers)
+            for row, time in zip(own.tolist(), own_times.tolist(), strict=True) if scan.outages else ():
+                if row in scan.outages and scan.outages[row].length > track.event.outage:
+                    track.event.outage, track.event.outage_end = scan.outages[row].length, time
             _name_new_levels(track.event, scan)
             track.last_flag = last
     yield from ended_by(len(rows) - 1)

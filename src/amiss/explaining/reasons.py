@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from amiss.columns.recording import Recording
 from amiss.columns.schema import Column
 from amiss.explaining.attribution import Attribution, attributable_pieces, attribute
 from amiss.numerics.kernels.encoding import INFINITE, MISSING, MOVED, NEGATIVE, NOVELTIES, UNSEEN
@@ -17,6 +18,7 @@ NOTHING_STANDS_OUT = "no single column stands out"
 
 _LONGEST_LEVEL = 60
 _EXACT_DIGITS = 6
+_SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 _YEAR_WORDS = {"year", "yr"}
 _AGAINST_A_REFERENCE = {
     MISSING: ", and never was",
@@ -66,6 +68,9 @@ def sentences(scan: Scan, rows: np.ndarray, found: Attribution) -> np.ndarray:
     for number in np.unique(owners):
         if (stretch := scan.stretches[number]).is_flagged_as_new:
             joined[owners == number] = unknown_group_phrase(scan.schema.by, stretch.group)
+    for i in np.flatnonzero(np.isin(rows, list(scan.outages))).tolist() if scan.outages else ():
+        phrase = outage_phrase(scan.recording, scan.outages[rows[i]].length) + " before this one"
+        joined[i] = phrase if leading[i, 0] < 0 else f"{phrase}; {joined[i]}"
     return joined
 
 
@@ -144,6 +149,7 @@ def cell_phrases(
     as_written: np.ndarray | None,
     known_normal: bool,
     verbs: np.ndarray | str = "",
+    times: np.ndarray | str = "",
 ) -> np.ndarray:
     """`as_written` is a category's own text, which the level numbers in `observed` lose for a new level."""
     seen, usual = _seen_and_usual(
@@ -155,7 +161,7 @@ def cell_phrases(
     compares = (novel == 0) | (novel == MOVED)
     endings[compares] += usual[compares]
     endings[compares & (usual == "")] = ""
-    return seen + endings
+    return seen + times + endings
 
 
 def written_texts(cells: pl.Series) -> np.ndarray:
@@ -176,6 +182,26 @@ def parting_phrase(scorer: Scorer, columns: list[Column], j: int) -> str | None:
     names = list(dict.fromkeys(columns[scorer.encoder.sources[feature]].name for feature in partners))
     more = f" and {len(names) - 2} more" if len(names) > 2 else ""
     return f"{columns[j].name} stopped moving with {', '.join(names[:2])}{more}" if names else None
+
+
+def outage_phrase(recording: Recording, length: int) -> str:
+    """`length` is in microseconds, or in millionths where the time is a plain number."""
+    seconds, time = length / 1e6, recording.time
+    if time is not None and not time.dtype.is_temporal():
+        return f"no rows for {seconds:,.6g} of {time.name}"
+    unit, size = next((unit, size) for unit, size in _SECONDS.items() if seconds >= 2 * size or size == 1)
+    return f"no rows for {float(f'{seconds / size:.3g}'):,g} {unit}"
+
+
+def time_texts(recording: Recording, micros: np.ndarray) -> np.ndarray:
+    """As short as they can be: "2024-03-01 14:05", or where there are no times, "row 17"."""
+    times = recording.as_times(pl.Series(micros, dtype=pl.Int64))
+    if not times.dtype.is_temporal():
+        name = "row" if recording.time is None else recording.time.name
+        return np.array([f"{name} {time:.12g}" for time in times], object)
+    if times.dtype == pl.Datetime:
+        return times.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.replace(r"(:\d\d):00$", "$1").to_numpy()
+    return times.dt.to_string().to_numpy()
 
 
 def unknown_group_phrase(by: str | None, group: str) -> str:

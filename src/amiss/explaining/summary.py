@@ -17,6 +17,7 @@ from amiss.scoring.scorer import Scorer
 NOTHING_UNUSUAL = "nothing unusual"
 UNUSUAL = "unusual"
 _GROUPS_NAMED = 5
+_NEARLY_ALL, _FEWEST_ROWS = 0.9, 20
 
 
 class Totals:
@@ -77,6 +78,8 @@ class Summariser:
             "flagged": totals.flagged,
             "clear": totals.clear,
             "expected_by_chance": totals.rate * totals.judged,
+            "differs_throughout": self.known_normal
+            and totals.flagged >= max(_NEARLY_ALL * totals.judged, _FEWEST_ROWS),
             "not_judged": totals.unjudged,
             "findings": self._findings,
         }
@@ -114,7 +117,7 @@ def describe_method(scorers: list[Scorer], schema: Schema) -> dict[str, Any]:
     method = scorers[0].method
     # A pool has learned from the rows of all groups.
     counted = [scorer for scorer in scorers if scorer.is_pooled] or scorers
-    wild = np.sum([scorer.encoder.gross_outliers for scorer in counted], axis=0)
+    wild = np.sum([scorer.encoder.gross_outliers for scorer in counted], axis=0) * (not method.sets_own_limit)
     facts: dict[str, Any] = {
         "name": scorers[0].own_method.name,
         "models": len(scorers),

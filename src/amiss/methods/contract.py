@@ -51,8 +51,7 @@ class Hindsight(Protocol):
     @property
     def scores(self) -> np.ndarray: ...
 
-    @property
-    def explained(self) -> Explained: ...
+    def explained(self, rows: np.ndarray) -> Explained: ...
 
 
 class Method(ABC):

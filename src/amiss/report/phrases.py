@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from amiss.explaining.summary import NOTHING_UNUSUAL
-from amiss.report.words import Summary, counted, short
+from amiss.report.words import DIFFERS_THROUGHOUT, Summary, counted, short
 
 _CLEARLY_MORE = 5
 _KINDS = {"outage": "Outage", "stuck": "Stuck sensor", "new group": "Not in the model"}
@@ -37,7 +37,7 @@ def verdict_sentences(summary: Summary) -> str:
     for worst in summary.get("events", [])[:1]:
         text += f" The {'worst ' * (summary['event_count'] > 1)}period is {period(worst, summary)}"
         text += f", mainly in {short(worst['columns'][0], 60)}." if worst["columns"] else "."
-    return text
+    return f"{text} {DIFFERS_THROUGHOUT}" if summary["differs_throughout"] else text
 
 
 def may_be_chance(finding: Summary, place: int, summary: Summary) -> bool:

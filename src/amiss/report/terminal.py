@@ -5,7 +5,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 
-from amiss.report.words import Summary, counted, percent, printable, short, some_of, when
+from amiss.report.words import DIFFERS_THROUGHOUT, Summary, counted, percent, printable, short, some_of, when
 
 _MOST_PROBLEMS = 3
 _MOST_CENTRE_COLUMNS = 6
@@ -158,7 +158,8 @@ def _verdict(summary: Summary) -> list[str]:
     elif summary["verdict"] == "unusual":
         line += " No single row is clear."
     unjudged = summary["not_judged"]
-    return [line + (f" {unjudged:,} rows had too little history to judge." if unjudged > 1 else "")]
+    line += f" {unjudged:,} rows had too little history to judge." if unjudged > 1 else ""
+    return [line, *[DIFFERS_THROUGHOUT] * summary["differs_throughout"]]
 
 
 def _findings(summary: Summary) -> list[str]:

@@ -7,6 +7,10 @@ Summary = dict[str, Any]
 # Control characters, and the marks that reverse the direction of what follows.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MOST_NAMES = 4
+DIFFERS_THROUGHOUT = (
+    "This data differs from its reference throughout. If it is of another source or other conditions, "
+    "give a reference that matches it."
+)
 
 
 def printable(text: object) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,6 +56,13 @@ class Stretch:
         return np.ascontiguousarray(cells), times
 
 
+class Outage(NamedTuple):
+    length: int
+    """The time between the rows on either side."""
+    is_alone: bool
+    """Whether nothing else is wrong with the row after it."""
+
+
 @dataclass
 class Scan:
     """A recording with its scores, as plain arrays with an entry for each row."""
@@ -74,8 +82,8 @@ class Scan:
     """Rows with too little history: warming up, or without a scorer."""
     extras: dict[str, np.ndarray] = field(default_factory=dict)
     """The method's; −1 for a row without a scorer."""
-    outages: dict[int, int] = field(default_factory=dict)
-    """For each row that follows one: the time since the row before."""
+    outages: dict[int, Outage] = field(default_factory=dict)
+    """By the row that follows each."""
 
     @cached_property
     def flags(self) -> np.ndarray:
@@ -231,6 +239,9 @@ def _mark_outages(scan: Scan, stretch: Stretch, scorer: Scorer) -> None:
     if len(at):
         at, least = at[at >= stretch.lead_in], least[at >= stretch.lead_in]
         rows = stretch.rows[at]
+        is_alone = (scan.p_values[rows] > scan.rate) | scan.unjudged[rows]
         scan.scores[rows] = np.maximum(scan.scores[rows], least)
         scan.p_values[rows], scan.unjudged[rows] = scorer.p_values(scan.scores[rows]), False
-        scan.outages.update(zip(rows.tolist(), stretch.timeline.gaps[at].tolist(), strict=True))
+        scan.outages.update(
+            zip(rows.tolist(), map(Outage, stretch.timeline.gaps[at].tolist(), is_alone.tolist()), strict=True)
+        )

@@ -13,7 +13,8 @@ from amiss.runtime.saveable import saved
 from amiss.scoring.profile import TrainingProfile
 from amiss.scoring.schedule import Schedule
 
-_OUTAGE = 1e-12
+# The p-value of an outage just longer than allowed. It falls with this power of its length, to the least.
+_OUTAGE, _STEEPNESS, _LONGEST_OUTAGE = 1e-4, 4, 1e-10
 
 
 class Judged(NamedTuple):
@@ -83,7 +84,9 @@ class Scorer:
         if self.schedule is None or times is None:
             return gaps[:0], np.zeros(0)
         rows, lengths = self.schedule.outages(times, gaps)
-        return rows, np.array([self.calibration.limit(_OUTAGE / length) for length in lengths])
+        return rows, np.array(
+            [self.calibration.limit(max(_OUTAGE / own**_STEEPNESS, _LONGEST_OUTAGE)) for own in lengths]
+        )
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         return self.novelty_rules.adjusted(self.calibration.p_values(scores), scores)

@@ -62,7 +62,8 @@ _FORMAT_1_OMITTED: dict[str, Plain] = {
     "distance": {"largest_": 1e12, "knee_": 3.0, "floor_": 0.05},
     "encoder": {"offsets": None},
     "error-limits": {"power": -3.0, "least_excess": -2.0, "most_excess": 3.0},
-    "forecast": {"memory_": 250},
+    "event": {"worst_times": None, "outage": 0, "outage_end": 0},
+    "forecast": {"memory_": 250, "flatlines": True},
     "forecaster": {
         "energy_weight": 2 / 5,
         "noise_weight": 2 / 21,
@@ -79,7 +80,7 @@ _FORMAT_1_OMITTED: dict[str, Plain] = {
         "negligible_error_": 5e-4,
         "foreseen_": None,
     },
-    "scorer": {"gap_steps": 10, "left_out": 0},
+    "scorer": {"gap_steps": 10, "left_out": 0, "schedule": None},
     "model": {"pool": None},
     "position": {"passed": None},
     "stream": {"offset": None},

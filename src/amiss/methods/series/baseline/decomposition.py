@@ -85,7 +85,7 @@ def decompose(cells: np.ndarray, phases: list[Phases], *, held_out: bool) -> Par
         if (error := _error(cells, parts)) < least:
             best, least = parts, error
     form, rest, profiles = best[:3]
-    period, noise = period_of(rest, switching=states_of(rest, form[GRAIN]).any()), {}
+    period, noise = period_of(rest, switching=bool(states_of(rest, form[GRAIN]).any())), {}
     if profiles:
         place = max(profiles, key=lambda place: profiles[place].std())
         reach = level_reach(len(rest))
@@ -121,8 +121,8 @@ def _form(cells: np.ndarray, power: float, unit: float, grain: float) -> np.ndar
 
 
 def _in_this_form(cells: np.ndarray, form: np.ndarray, phases: list[Phases], held_out: bool) -> Parts:
-    rest, profiles = in_form(cells, form), {}
-    has_states = bool(phases) and states_of(rest, form[GRAIN]).any()
+    rest, profiles = in_form(cells, form), dict[int, np.ndarray]()
+    has_states = bool(phases and states_of(rest, form[GRAIN]).any())
     for place, own in enumerate(phases):
         profile = profile_of(rest, own, held_out=held_out, switching=has_states and not profiles)
         if profile is not None and not _is_alias(rest, own):

@@ -191,7 +191,9 @@ class Seasonal:
     def _at(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         usual = self.levels[:, None].repeat(len(block), axis=1)
         noise, first = np.ones(usual.shape, np.float32), 0
-        for cycle, bins in self.cycles.tolist() if block.times is not None else ():
+        if block.times is None:
+            return usual, noise
+        for cycle, bins in self.cycles.tolist():
             at, first = first + bins_of(block.times, cycle, bins) % bins, first + bins
             usual += self.profiles[:, at]
             noise *= self.noise[:, at]

@@ -53,7 +53,7 @@ class Levels(Check):
         self.turns = np.where(
             periods <= _LONGEST_PERIOD, np.minimum(_ROWS_OF_TURNS // np.maximum(periods, 1), _MOST_TURNS) - 1 | 1, 0
         ) * (periods > 0)
-        for j in np.flatnonzero(self.turns):
+        for j in np.flatnonzero(self.turns).tolist():
             errors = [np.abs(values[j] - own)[normal] for own in (self._by_turns(rows, j, periods[j]), 0)]
             self.turns[j] *= (
                 0 < quantiles_of(errors[0], 0.75)[0] + seasonal.grains[j] < _BETTER * quantiles_of(errors[1], 0.75)[0]
@@ -80,7 +80,7 @@ class Levels(Check):
             drift = _DRIFT if reach or is_level else _DRIFT_OF_SPIKES
             for j, floor in enumerate(floors):
                 yield Evidence(Line(j, weight, max(floor, is_level * ranges[j] / 4), reach, drift=drift), next(sizes))
-        for j in np.flatnonzero(self.turns):
+        for j in np.flatnonzero(self.turns).tolist():
             yield Evidence(Line(j, 6, seasonal.grains[j], drift=_DRIFT), next(sizes))
 
     def measure(self, seasonal: Seasonal, rows: Residuals, state: State) -> tuple[np.ndarray, State]:
@@ -97,7 +97,7 @@ class Levels(Check):
         lines = [(own / rows.noise).reshape(-1, now.shape[1]) for own in sizes]
         lines += [
             np.abs(rows.values[j, rows.first :] - self._by_turns(rows, j, seasonal.periods[j]))[None]
-            for j in np.flatnonzero(self.turns)
+            for j in np.flatnonzero(self.turns).tolist()
         ]
         return np.concatenate(lines, dtype=np.float32), {}
 
@@ -159,7 +159,7 @@ class Levels(Check):
         states = nearest_states(rows.values, seasonal.states)
         recent = _trailing(rows._replace(values=rows.values - states), self.recent_rows) + self._lags(rows)
         expected = states + np.where(np.abs(recent) < self._leeway(seasonal, rows), recent, 0)
-        for j in np.flatnonzero(self.turns):
+        for j in np.flatnonzero(self.turns).tolist():
             by_turns = self._by_turns(rows, j, seasonal.periods[j])
             expected[j] = np.where(np.isnan(by_turns), expected[j], by_turns)
         return Account(seasonal.in_units(rows, expected))

@@ -30,8 +30,7 @@ class Relations(Check):
     """Two numbers that wander would seem related by chance, so those are left out."""
     foretold: Annotated[np.ndarray, "foretold", np.int64] = learned()
     """The places, among the related, of those that the others account for."""
-    slight: Annotated[np.ndarray, "foretold"] = learned()
-    """An error of this size counts as one at most, however well such rows are foretold."""
+    ranges: Annotated[np.ndarray, "2 × foretold"] = learned()
     cells: Cells | None = learned()
 
     @property
@@ -43,7 +42,7 @@ class Relations(Check):
 
     def _fit(self, seasonal: Seasonal, rows: Residuals, fitted: np.ndarray) -> None:
         self.related, self.foretold, self.cells = ~seasonal.wanders, np.zeros(0, np.int64), None
-        self.slight = np.zeros(0)
+        self.ranges = np.zeros((2, 0))
         at = np.flatnonzero(fitted)
         if self.related.sum() > 1 and len(at) >= _FEWEST_ROWS:
             readings = rows.readings[self.related][:, at[:: 1 + len(at) // _ENOUGH_ROWS]]
@@ -52,9 +51,8 @@ class Relations(Check):
             left = np.array([quantiles_of(own, 0.9)[0] for own in errors])
             spans = np.array([np.ptp(quantiles_of(own, 0.05, 0.95)) for own in readings])
             self.foretold = np.flatnonzero((left < _LEFT * spans) & cells.amounts_.slopes.any(axis=1))
-            self.slight = _SLIGHT * np.array(
-                [np.ptp(quantiles_of(own, 0.001, 0.999)) for own in readings[self.foretold]]
-            )
+            ranges = [quantiles_of(own, 0.001, 0.999) for own in readings[self.foretold]]
+            self.ranges = np.array(ranges).reshape(-1, 2).T.copy()
             self.cells = cells if len(self.foretold) else None
 
     def _judge(self, rows: Residuals) -> tuple[np.ndarray, np.ndarray]:
@@ -63,9 +61,11 @@ class Relations(Check):
             return np.zeros((0, len(rows.block)), np.float32), np.zeros((0, len(rows.block)))
         readings = rows.readings[self.related]
         sizes, predicted = self.cells.details(readings, [fields.RESIDUAL, fields.PREDICTED])[:, self.foretold]
+        lowest, highest = self.ranges[:, :, None]
+        # An error that is slight beside the number's range is no fault, however well such rows are foretold.
         with np.errstate(over="ignore"):
-            plain = np.abs(readings[self.foretold] - predicted) / self.slight[:, None]
-        return np.minimum(sizes, plain).clip(0, LARGEST).astype(np.float32), predicted
+            plain = np.abs(readings[self.foretold] - predicted) / (_SLIGHT * (highest - lowest))
+        return np.minimum(sizes, plain).clip(0, LARGEST).astype(np.float32), predicted.clip(lowest, highest)
 
     def _evidence(self, sizes: np.ndarray, reach: int, guard: Guard = Guard.TAIL) -> Iterator[Evidence]:
         numbers = np.flatnonzero(self.related)[self.foretold].tolist()

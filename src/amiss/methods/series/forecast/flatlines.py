@@ -60,9 +60,9 @@ def most_in_a_row(flat: np.ndarray, known_normal: bool) -> float:
 
 
 def _recur(lengths: np.ndarray, rows: int) -> bool:
-    """Runs are no faults if many are of about one length, as nights are, or if several fill more rows than faults do."""
+    """Runs are no faults if many are of about one length, as nights are, or if several fill a fifth of the rows."""
     alike = np.count_nonzero(np.abs(np.log2(lengths / np.median(lengths))) < 1) if len(lengths) else 0
-    return alike >= RECURRING or (2 * len(lengths) >= RECURRING and 5 * lengths.sum() > rows)
+    return bool(alike >= RECURRING or (2 * len(lengths) >= RECURRING and 5 * lengths.sum() > rows))
 
 
 def _allowance(longest: float) -> float:

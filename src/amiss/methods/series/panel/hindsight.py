@@ -36,8 +36,12 @@ class Review:
         self.scores = _scores(tally, echoes, surprises)
         self.normal = self.scores < _LIMIT
 
+    def explained(self, rows: np.ndarray) -> Explained:
+        contributions, features, cells = self._explained[:3]
+        return Explained(contributions[rows], *(None if own is None else own[rows] for own in (features, cells)))
+
     @cached_property
-    def explained(self) -> Explained:
+    def _explained(self) -> Explained:
         return explained(self.seasonal, self._checks, self._rows, self._parts)
 
 
