@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import chi2
 
 import amiss
-from amiss.fitting.series_fit import DRIFT_MARGIN
+from amiss.calibration.margins import DRIFT_MARGIN
 from amiss.numerics.block import Block
 from amiss.numerics.folds import only, spread_stretches
 from amiss.samples import correlation_break

@@ -161,7 +161,7 @@ def test_a_new_fault_is_not_blamed_on_an_old_one():
 def test_cycles_and_steps_survive_any_split_and_a_cold_start_is_soon_forgotten():
     table = hourly(np.c_[shop(1500), noise(1500, 1).cumsum(), related(1)[:1500]])
     table[1200, "column_1"] = None
-    model = amiss.fit(table[:1000], time="time")
+    model = amiss.fit(table[:1000], time="time", method="forecast")
     assert model.method.describe() == {"cycles": ["day", "week"], "columns_judged_by_their_steps": 1}
     whole, stream = model.scan(table[1000:]).rows["score"].to_numpy(), model.stream()
     assert_allclose([stream.push(row).score for row in table[1000:].to_dicts()], whole, rtol=1e-5)
@@ -175,7 +175,7 @@ def test_a_series_longer_than_is_fitted_is_learned_all_the_same():
     values = np.c_[10 * np.sin(minute * 2 * np.pi / 1440), np.zeros(rows)] + noise(rows, 2)
     values[:, 1] = values[:, 1].cumsum()
     table = pl.DataFrame(values).with_columns(time=pl.from_epoch(pl.Series(1_800_000_000 + 60 * minute)))
-    found = scan_after(table, 70_000)
+    found = scan_after(table, 70_000, method="forecast")
     assert found.model.method.describe() == {"cycles": ["day"], "columns_judged_by_their_steps": 1}
     assert flags(found).mean() < 0.01
 

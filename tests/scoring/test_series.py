@@ -33,11 +33,15 @@ def model():
 
 
 @pytest.mark.parametrize(("jump", "words"), [(500, "a gap in time"), (-150, "a step back in time")])
-def test_no_window_bridges_a_gap_or_a_step_back(model, jump, words):
+@pytest.mark.parametrize("method", ["auto", "forecast"])
+def test_no_window_bridges_a_gap_or_a_step_back(method, jump, words):
+    model = amiss.fit(series(3000), method=method)
     table = series(400, 1, np.arange(400) + jump * (np.arange(400) >= 200))
     found = model.scan(table)
-    assert_allclose(found.rows["score"][200:], model.scan(table[200:]).rows["score"])
-    assert found.rows["warming_up"].gather([0, 199, 200, 399]).to_list() == [True, False, True, False]
+    assert_allclose(found.rows["score"][201:], model.scan(table[200:]).rows["score"][1:])
+    assert found.rows["is_anomaly"][200] == (jump > 0)
+    cold = [0, *[200] * (jump < 0)] if method == "forecast" else []
+    assert found.rows["warming_up"].arg_true().to_list() == cold
     assert [p["message"].split(",")[0] for p in found.summary()["problems"]] == [f"row 200: {words}"]
 
 

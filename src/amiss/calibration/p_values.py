@@ -1,9 +1,8 @@
 from functools import cached_property
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from amiss.methods.contract import Method
 from amiss.numerics.kernels.surprises import SCALE, SHAPE, START
 from amiss.numerics.score_tail import ScoreTail
 from amiss.numerics.tails import CLEAR_SURPRISE
@@ -99,12 +98,3 @@ def _pareto(excesses: np.ndarray) -> tuple[float, float]:
     weighted = excesses @ (1 - (np.arange(len(excesses)) + 0.65) / count) / count
     shape = float(np.clip(2 - mean / (mean - 2 * weighted), 0, 0.5)) if mean > 2 * weighted else 0.0
     return float(mean * (1 - shape)), shape + 1 / count
-
-
-class Calibrated(NamedTuple):
-    method: Method
-    calibration: Calibration
-    warning: Calibration | None = None
-    """For the second score of a method that forecasts."""
-    held_out_error: float | None = None
-    """The mean of `Method.errors` over normal rows that were not fitted, where there are any."""

@@ -28,6 +28,7 @@ from amiss.explaining.reasons import (
     time_texts,
     unknown_group_phrase,
 )
+from amiss.numerics.windows import NO_TIME
 from amiss.runtime.forks import require_working_polars
 from amiss.scoring.scanner import Scan
 from amiss.scoring.scorer import Scorer
@@ -140,11 +141,9 @@ def _state(event: Event, j: int, column: Column, scorer: Scorer | None) -> str:
         return "outage"
     if scorer is None or column.levels is not None or 2 * repeated < event.flagged or repeated < 3:
         return "anomaly"
-    if event.strongest[OBSERVED, j] != event.strongest[LAST_REPEATED, j]:
-        return "anomaly"
     # Where a column often rests, as a pump's flow does at zero, resting is not being stuck.
     usual, (lowest, highest) = scorer.profile.repeats[j], scorer.profile.marks[j, [2, -3]]
-    if usual > _RESTING and not lowest < event.strongest[OBSERVED, j] < highest and lowest < highest:
+    if usual > _RESTING and not lowest < event.strongest[LAST_REPEATED, j] < highest and lowest < highest:
         return "anomaly"
     return "stuck" if usual < 0.5 and usual**repeated < _STUCK_CHANCE else "anomaly"
 
@@ -153,14 +152,16 @@ def _event_phrases(events: list[Event], j: int, states: list[str], scan: Scan) -
     column = scan.schema.features[j]
     strongest = np.array([event.strongest[:, j] for event in events]).T
     stuck = np.array(states) == "stuck"
-    observed = strongest[OBSERVED]
+    observed = np.where(stuck, strongest[LAST_REPEATED], strongest[OBSERVED])
+    expected = np.where(stuck & (observed != strongest[OBSERVED]), np.nan, strongest[EXPECTED])
     novel = np.where(stuck, 0, strongest[NOVELTY]).astype(np.int8)
     written = None
     if column.levels is not None:
         new = np.array([event.new_levels.get(column.name, "") for event in events], object)
         written = np.where(observed < 0, new, level_names(column, observed))
     verbs = np.where(stuck, "stayed at ", "read " if column.levels is None else "was ").astype(object)
-    times = time_texts(scan.recording, np.array([0 if e.worst_times is None else e.worst_times[j] for e in events]))
-    times = np.where(stuck | [event.worst_times is None for event in events], "", " at " + times)
-    texts = cell_phrases(column, observed, strongest[EXPECTED], novel, written, scan.known_normal, verbs, times)
+    micros = np.array([NO_TIME if event.worst_times is None else event.worst_times[j] for event in events])
+    timed, times = ~stuck & (micros != NO_TIME), np.full(len(events), "", object)
+    times[timed] = " at " + time_texts(scan.recording, micros[timed])
+    texts = cell_phrases(column, observed, expected, novel, written, scan.known_normal, verbs, times)
     return [f"{column.name} had no values" if s == "outage" else text for s, text in zip(states, texts, strict=True)]

@@ -8,12 +8,13 @@ import numpy as np
 
 from amiss.explaining.attribution import Attribution, attributable_pieces, attribute
 from amiss.explaining.reasons import leading_columns
+from amiss.numerics.windows import NO_TIME
 from amiss.runtime.saveable import saved
 from amiss.scoring.scanner import Scan, Stretch
 
 # The rows of `Event.totals` and `Event.strongest`.
 SHARE, ABSENT, REPEATED = range(3)
-STRENGTH, OBSERVED, EXPECTED, NOVELTY, ROW, LAST_REPEATED = range(6)
+CONTRIBUTION, OBSERVED, EXPECTED, NOVELTY, ROW, LAST_REPEATED = range(6)
 # An event outlasts a lull twice as long as its own count of flagged rows, within these bounds.
 # One of several rows outlasts the longest lull, if a column that it blames is at fault again.
 SHORTEST_LULL, LONGEST_LULL = 10, 50
@@ -39,7 +40,7 @@ class Event:
     strongest: Annotated[np.ndarray, "6 × columns"]
     """For each column, at the row of its worst reading; and the last value that it repeated."""
     worst_times: Annotated[np.ndarray, "columns", np.int64] | None
-    """Those of the worst readings. An event that an early release began has none."""
+    """Those of the worst readings, where they are known."""
     new_levels: dict[str, str]
     """The text of categories that were new at that row."""
     warning_rows: int | None
@@ -52,8 +53,8 @@ class Event:
     @classmethod
     def starting(cls, group: str, row: int, time: int, columns: int, warning: tuple[int, int] | None) -> Self:
         totals, strongest = np.zeros((3, columns)), np.full((6, columns), np.nan)
-        times, (rows_before, warned) = np.full(columns, time), warning or (None, None)
-        return cls(group, row, time, row, time, row, -np.inf, 1.0, 0, totals, strongest, times, {}, rows_before, warned)
+        rows_before, warned = warning or (None, None)
+        return cls(group, row, time, row, time, row, -np.inf, 1.0, 0, totals, strongest, None, {}, rows_before, warned)
 
     def add(
         self,
@@ -71,18 +72,21 @@ class Event:
             self.peak_row, self.peak_score, self.p_value = int(rows[peak]), float(scores[peak]), float(p_values[peak])
         repeated, columns = found.observed == before, np.arange(before.shape[1])
         self.totals += [found.shares.sum(axis=0), np.isnan(found.observed).sum(axis=0), repeated.sum(axis=0)]
-        # A number's worst reading is the farthest from what was expected. Where nothing was, the most blamed.
-        with np.errstate(over="ignore", invalid="ignore"):
-            gaps = np.abs(found.observed - found.expected)
-        strengths = np.where(numbers & (gaps > 0) & (found.contributions > 0), gaps, -1 / (1 + found.contributions))
-        at = strengths.argmax(axis=0)
-        candidates = np.array([*(part[at, columns] for part in (strengths, *found[OBSERVED:ROW])), rows[at]])
-        stronger = ~(candidates[STRENGTH] <= self.strongest[STRENGTH])
-        self.strongest[:LAST_REPEATED, stronger] = candidates[:, stronger]
-        if self.worst_times is not None:
-            self.worst_times[stronger] = times[at[stronger]]
+        at = _badness(numbers, *found[:NOVELTY]).argmax(axis=0)
+        candidates = np.array([*(part[at, columns] for part in found[:ROW]), rows[at]])
+        worse = ~(_badness(numbers, *candidates[:NOVELTY]) <= _badness(numbers, *self.strongest[:NOVELTY]))
+        self.strongest[:LAST_REPEATED, worse] = candidates[:, worse]
+        earlier = NO_TIME if self.worst_times is None else self.worst_times
+        self.worst_times = np.where(worse, times[at], earlier)
         last = found.observed[len(rows) - 1 - repeated[::-1].argmax(axis=0), columns]
         self.strongest[LAST_REPEATED] = np.where(repeated.any(axis=0), last, self.strongest[LAST_REPEATED])
+
+
+def _badness(numbers: np.ndarray, contributions: np.ndarray, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """A number's worst reading is the farthest from what was expected. Where nothing was, it is the most blamed."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        gaps = np.abs(observed - expected)
+    return np.where(numbers & (gaps > 0) & (contributions > 0), gaps, -1 / (1 + contributions))
 
 
 class Change(NamedTuple):

@@ -5,21 +5,21 @@ from itertools import islice
 
 import numpy as np
 
-from amiss.calibration.novelty import NoveltyRules
-from amiss.calibration.p_values import Calibrated, Calibration
+from amiss.calibration.p_values import Calibration
 from amiss.columns.encoder_fit import learn_encoder
 from amiss.columns.recording import Recording
 from amiss.columns.schema import Schema
 from amiss.errors import TooFewRowsError
 from amiss.fitting.cleaning import rows_apart
-from amiss.fitting.series_fit import fit_series
-from amiss.methods.contract import Method
+from amiss.methods.contract import Calibrated, Method
+from amiss.methods.series.normal_scores import fit_series
 from amiss.numerics.block import Block
 from amiss.numerics.folds import Split, sample_of, shuffled_folds, without_copies
 from amiss.numerics.score_tail import ScoreTail
 from amiss.options import Settings
 from amiss.runtime import progress
 from amiss.runtime.threads import in_parallel
+from amiss.scoring.novelty import NoveltyRules
 from amiss.scoring.profile import SAMPLE_ROWS, SERIES_ROWS, TrainingProfile
 from amiss.scoring.schedule import Schedule
 from amiss.scoring.scorer import Scorer
@@ -65,7 +65,9 @@ def fit_scorer(
     if known_normal and not schema.series:
         apart = rows_apart(block, rng, in_context=method.name in ("auto", "cells"))
         block = block[~apart] if apart.any() else block
-    calibrated = (fit_series if schema.series else fit_table)(method, block, known_normal, rng)
+    calibrated = (
+        fit_series(method, block, known_normal) if schema.series else fit_table(method, block, known_normal, rng)
+    )
     method, calibration = calibrated.method, calibrated.calibration
     novelty_rules = NoveltyRules.of(novelty_counts, len(rows), calibration, known_normal=known_normal)
     if schema.series:
@@ -74,7 +76,7 @@ def fit_scorer(
     sample = recording.cells(sample_of(rows, SERIES_ROWS if schema.series else SAMPLE_ROWS, rng))
     latest = recording.cells(rows[-SERIES_ROWS:]) if schema.series else None
     fitted = block[-SERIES_ROWS:] if schema.series else sample_of(block, SAMPLE_ROWS, rng)
-    errors = method.hindsight.scores[-SERIES_ROWS:] if method.hindsight else method.errors(fitted)
+    errors = method.errors(fitted) if (own := method.fitted_scores) is None else own[-SERIES_ROWS:]
     profile = TrainingProfile.of(
         sample, latest, schema.features, method.reconstructs, errors, calibrated.held_out_error
     )

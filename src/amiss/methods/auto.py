@@ -171,6 +171,10 @@ class SeriesAuto(Auto):
         return self._new_checks()[0].sets_own_limit
 
     @property
+    def fitted_scores(self) -> np.ndarray | None:
+        return self.checks_[0].fitted_scores
+
+    @property
     def hindsight(self) -> Hindsight | None:
         return self.checks_[0].hindsight
 

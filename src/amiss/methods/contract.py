@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from amiss.calibration.p_values import Calibration
 from amiss.errors import AmissError, unknown
 from amiss.numerics.block import Block
 from amiss.runtime.threads import in_parallel, pieces, rows_in_cache
@@ -109,6 +110,11 @@ class Method(ABC):
     def sets_own_limit(self) -> bool:
         """Whether its surprises hold for a series too, and allow for drift."""
         return False
+
+    @property
+    def fitted_scores(self) -> np.ndarray | None:
+        """Just after a fit, from a method that sets its own limit: those of the fitted rows, as if they were new."""
+        return None
 
     @property
     def hindsight(self) -> Hindsight | None:
@@ -257,3 +263,12 @@ class Reconstructing(Method):
         array([[3., 4.]])
         """
         return self.decode(self.encode(X))
+
+
+class Calibrated(NamedTuple):
+    method: Method
+    calibration: Calibration
+    warning: Calibration | None = None
+    """For the second score of a method that forecasts."""
+    held_out_error: float | None = None
+    """The mean of `Method.errors` over normal rows that were not fitted, where there are any."""

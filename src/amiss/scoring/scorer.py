@@ -3,13 +3,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amiss.calibration.novelty import NoveltyRules
 from amiss.calibration.p_values import Calibration
 from amiss.columns.encoder import Encoder
 from amiss.methods.contract import Method, Scored, State
 from amiss.methods.series.windowed import Windowed
 from amiss.numerics.windows import GAP_STEPS
 from amiss.runtime.saveable import saved
+from amiss.scoring.novelty import NoveltyRules
 from amiss.scoring.profile import TrainingProfile
 from amiss.scoring.schedule import Schedule
 

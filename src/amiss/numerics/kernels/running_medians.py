@@ -16,7 +16,7 @@ def _place(ordered: np.ndarray, count: int, value: float) -> int:
 
 
 @part
-def _move(ordered: np.ndarray, count: int, old: float, new: float) -> int:
+def _exchange(ordered: np.ndarray, count: int, old: float, new: float) -> int:
     """Takes `old` out and puts `new` in, where they are not NaN. Gives the new count."""
     at = _place(ordered, count, old) if old == old else count
     count += old != old
@@ -44,7 +44,7 @@ def window_medians(values: np.ndarray, lows: np.ndarray, highs: np.ndarray, leav
                 count, low, high = 0, lows[i], lows[i]
             while low < lows[i] or high < highs[i]:
                 leaves, enters = low < lows[i], high < highs[i]
-                count = _move(ordered, count, own[low] if leaves else nothing, own[high] if enters else nothing)
+                count = _exchange(ordered, count, own[low] if leaves else nothing, own[high] if enters else nothing)
                 low, high = low + leaves, high + enters
             skipped = _place(ordered, count, own[i]) if leave_out and own[i] == own[i] else count
             others = count - (skipped < count)

@@ -8,7 +8,7 @@ from amiss.methods.series.baseline.operating_states import states_of
 from amiss.methods.series.baseline.phases import Phases, period_of
 from amiss.methods.series.baseline.profiles import noise_profile, profile_of
 from amiss.numerics.gaps import RECURRING
-from amiss.numerics.running import quantiles_of, slow_medians
+from amiss.numerics.rolling import quantiles_of, slow_medians
 
 # A form's fields. A value is (f(x) − CENTRE) / SPREAD, where f is plain, a square root, or asinh(x / UNIT).
 POWER, UNIT, CENTRE, SPREAD, GRAIN = range(5)
@@ -41,7 +41,10 @@ def is_counter(cells: np.ndarray) -> bool:
 
 def rates(cells: np.ndarray, before: np.ndarray, steps: np.ndarray | float) -> np.ndarray:
     """A counter's rise for each usual step of time. A reset has none."""
-    return np.where((cells < before / 2) & (before > 0), np.nan, (cells - before) / np.maximum(steps, 1))
+    with np.errstate(over="ignore"):
+        # Single precision drops the rounding dust of large counts.
+        rises = ((cells - before) / np.maximum(steps, 1)).astype(np.float32)
+    return np.where((cells < before / 2) & (before > 0) | np.isinf(rises), np.nan, rises)
 
 
 def in_form(cells: np.ndarray, form: np.ndarray) -> np.ndarray:
@@ -73,11 +76,11 @@ def level_reach(rows: int) -> int:
 def decompose(cells: np.ndarray, phases: list[Phases], *, held_out: bool) -> Parts:
     """With `held_out`, the rest is as large as it will be for new rows."""
     lowest, low, middle, high = quantiles_of(cells, 0.001, 0.1, 0.5, 0.9) / 2
-    grain = _grain(cells)
+    grain = _grain_of(cells)
     powers = (
         (PLAIN, ROOT, LOGARITHM) if lowest >= 0 and high > 1.5 * low and middle > low / 2 and middle > 0 else (PLAIN,)
     )
-    unit = max(grain, middle / 5)
+    unit = max(grain, middle / 5, high / LARGEST)
     plain = _in_this_form(cells, _form(cells, PLAIN, unit, grain), phases, held_out)
     best, least = plain, _error(cells, plain) * (1 - _BETTER) if len(powers) > 1 else 0
     for power in powers[1:]:
@@ -89,11 +92,16 @@ def decompose(cells: np.ndarray, phases: list[Phases], *, held_out: bool) -> Par
     if profiles:
         place = max(profiles, key=lambda place: profiles[place].std())
         reach = level_reach(len(rest))
-        noise[place] = noise_profile(np.abs(rest - slow_medians(rest, reach, reach)), phases[place], form[GRAIN])
+        noise[place] = noise_profile(
+            np.abs(rest - slow_medians(rest, reach, reach)),
+            phases[place],
+            form[GRAIN],
+            switching=bool(states_of(in_form(cells, form), form[GRAIN]).any()),
+        )
     return Parts(form, rest, profiles, noise, period)
 
 
-def _grain(cells: np.ndarray) -> float:
+def _grain_of(cells: np.ndarray) -> float:
     """The step in which a column moves: the usual one if it seldom does, else the least that recurs."""
     known = cells[~np.isnan(cells)] / 2
     steps = np.abs(np.diff(known))
@@ -140,7 +148,7 @@ def _error(cells: np.ndarray, parts: Parts) -> float:
     """The mean error, in the column's own units by the Jacobian of the form (Box and Cox, 1964)."""
     form, reach, known = parts.form, level_reach(len(cells)), ~np.isnan(cells)
     errors = np.abs(parts.rest - slow_medians(parts.rest, reach, reach))[known]
-    sizes = np.abs(cells[known]) / form[UNIT]
+    sizes = np.minimum(np.abs(cells[known]) / LARGEST, form[UNIT]) / form[UNIT] * LARGEST
     slopes = {PLAIN: 1.0, ROOT: 2 * np.sqrt(form[UNIT] * (sizes + 1)), LOGARITHM: form[UNIT] * np.hypot(sizes, 1)}[
         form[POWER]
     ]

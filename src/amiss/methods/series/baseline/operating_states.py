@@ -3,7 +3,7 @@
 import numpy as np
 
 from amiss.numerics.gaps import RECURRING
-from amiss.numerics.running import quantiles_of, runs_of
+from amiss.numerics.rolling import quantiles_of, runs_of
 
 MOST_STATES = 4
 _MARKS = np.linspace(0.025, 0.975, 39)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amiss.numerics.running import slow_medians
+from amiss.numerics.rolling import slow_medians
 from amiss.numerics.windows import HOUR
 
 CYCLES = ("hour", "day", "week", "month", "year")

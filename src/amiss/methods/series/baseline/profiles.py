@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.methods.series.baseline.phases import Phases
-from amiss.numerics.running import medians_around, medians_between, quantiles_of
+from amiss.numerics.gaps import RECURRING
+from amiss.numerics.rolling import medians_around, medians_between, quantiles_of
 
 _NEAR_TURNS = 4
 _SMOOTHED_SHARE = 48
@@ -46,7 +47,7 @@ def profile_of(values: np.ndarray, phases: Phases, *, held_out: bool, switching:
     return Profile(usual[:, 0], _at_rows(fitted, phases))
 
 
-def noise_profile(sizes: np.ndarray, phases: Phases, least: float) -> np.ndarray:
+def noise_profile(sizes: np.ndarray, phases: Phases, least: float, *, switching: bool) -> np.ndarray:
     """For each bin: the usual size of a residual there, over that of all."""
     grid = _grid(sizes, phases)
     whole = max(*quantiles_of(sizes, 0.75), least)
@@ -54,7 +55,8 @@ def noise_profile(sizes: np.ndarray, phases: Phases, least: float) -> np.ndarray
     bound = np.fmax(3 * _of_all_turns(grid), 3 * whole)
     smooth = _smoothed(_mean(np.minimum(grid, bound)), reach)[:, 0]
     # A job that starts a row early or late leaves a large residual at its edges, again and again.
-    recurring = -np.sort(-np.nan_to_num(grid))[:, max(2, grid.shape[1] // 5)] if grid.shape[1] > 5 else 0
+    rank = 2 if switching else np.clip(grid.shape[1] // 5, 2, RECURRING)
+    recurring = -np.sort(-np.nan_to_num(grid))[:, rank] if grid.shape[1] > 5 else 0
     return np.maximum(np.maximum(1.4 * smooth, recurring / 2) / whole, 0.5)
 
 

@@ -20,9 +20,9 @@ from amiss.methods.series.baseline.decomposition import (
 )
 from amiss.methods.series.baseline.operating_states import MOST_STATES, nearest_states, states_of
 from amiss.methods.series.baseline.phases import CYCLES, bins_of, calendar_phases
-from amiss.methods.series.forecast.stationarity import held, non_stationary
+from amiss.methods.series.forecast.stationarity import filled_forward, non_stationary
 from amiss.numerics.block import Block, Kind
-from amiss.numerics.running import quantiles_of
+from amiss.numerics.rolling import quantiles_of
 from amiss.numerics.windows import is_weekend, rows_since_start, usual_step
 from amiss.runtime.saveable import saved
 from amiss.runtime.threads import in_parallel
@@ -81,9 +81,9 @@ class Seasonal:
             features[[block.as_cells()[1][j] is None for j in block.sources[features]]] if len(features) else features
         )
         step, starts = 0 if block.times is None else usual_step(block.times), block.starts_given({})
-        cells, phases = _cells(block, features), calendar_phases(block.times, step)
+        cells, phases = _cells_of(block, features), calendar_phases(block.times, step)
         counters = np.array([is_counter(own) for own in cells], bool)
-        readings = _readings(cells, counters, block, step, {})
+        readings = _readings_of(cells, counters, block, step, {})
         found = in_parallel(lambda own: decompose(own, phases, held_out=held_out), readings, 100 * len(block))
         kept = np.array(
             [block.kinds[k] == Kind.NUMBER or bool(own.profiles) for k, own in zip(features, found, strict=True)], bool
@@ -133,8 +133,8 @@ class Seasonal:
 
     def residuals(self, block: Block, state: State, history: int) -> tuple[Residuals, State]:
         """With up to `history` earlier rows in front."""
-        cells = _cells(block, self.features)
-        readings = _readings(cells, self.counters, block, self.step, state)
+        cells = _cells_of(block, self.features)
+        readings = _readings_of(cells, self.counters, block, self.step, state)
         values, (usual, noise) = in_form(readings, self.forms[:, :, None]), self._at(block)
         if block.times is None and self.profiles.size:
             # Without a time, any phase may be the right one.
@@ -211,12 +211,12 @@ class Seasonal:
         return block.times // self.step if self.step and block.times is not None else ages
 
 
-def _cells(block: Block, features: np.ndarray) -> np.ndarray:
+def _cells_of(block: Block, features: np.ndarray) -> np.ndarray:
     cells = block.as_cells()[0][block.sources[features]]
     return np.where(np.isfinite(cells), cells, np.nan)
 
 
-def _readings(cells: np.ndarray, counters: np.ndarray, block: Block, step: int, state: State) -> np.ndarray:
+def _readings_of(cells: np.ndarray, counters: np.ndarray, block: Block, step: int, state: State) -> np.ndarray:
     if not counters.any():
         return cells
     before = np.c_[state["cells"] if state else cells[:, 0], cells[:, :-1]][counters]
@@ -230,5 +230,5 @@ def _readings(cells: np.ndarray, counters: np.ndarray, block: Block, step: int, 
 
 
 def _wanders(parts: Parts) -> bool:
-    values = held(parts.rest[:, None].astype(np.float64)).clip(*quantiles_of(parts.rest, 0.001, 0.999))
+    values = filled_forward(parts.rest[:, None].astype(np.float64)).clip(*quantiles_of(parts.rest, 0.001, 0.999))
     return bool(non_stationary(values, values)[0])

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from amiss.calibration.margins import DRIFT_MARGIN, at_least, with_margin
+from amiss.calibration.margins import DRIFT_MARGIN
 from amiss.calibration.p_values import Calibration
 from amiss.methods.contract import Method, State
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
 from amiss.methods.series.checks.check import Account, Check, Evidence, Guard, Line
+from amiss.methods.series.normal_scores import fit_series
 from amiss.numerics.block import Block, Kind
-from amiss.numerics.folds import forward_folds, only, with_lead_in
+from amiss.numerics.folds import only
+from amiss.numerics.rolling import medians_around
 from amiss.runtime.saveable import saved
 
 _FEWEST_ROWS = 40
@@ -22,52 +24,53 @@ _DOUBT = 2
 @saved("method-check")
 class MethodCheck(Check):
     method: Method
-    is_fitted: bool = False
     calibration: Calibration | None = None
 
     @property
     def memory(self) -> int:
-        return self.method.memory if self.is_fitted else 0
+        return self.method.memory if self.calibration else 0
 
     def _fit(self, block: Block, normal: np.ndarray, *, known_normal: bool) -> bool:
-        self.is_fitted = bool(normal.sum() >= _FEWEST_ROWS)
-        if self.is_fitted:
-            self.method.fit(only(block, normal), known_normal=known_normal)
-        return self.is_fitted
+        kept = only(block, normal)
+        if np.count_nonzero(~kept.starts_given({})) >= _FEWEST_ROWS:
+            self.method, self.calibration = fit_series(self.method, kept, known_normal)[:2]
+        return self.calibration is not None
 
-    def learn(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:
-        block = _of_residuals(seasonal, rows)
-        if not self._fit(block, normal, known_normal=True):
-            return
-        own, later = self.method.anomaly_score(block), []
-        for past, future in forward_folds(len(block)) if self.method.refits else ():
-            if normal[past].sum() >= _FEWEST_ROWS // 2:
-                earlier, (at, lead_in) = only(block[past], normal[past]), with_lead_in(future, self.memory)
-                refit = self.method.for_refit(len(earlier)).fit(earlier)
-                later.append(refit.anomaly_score(block[at])[lead_in:][normal[future]])
-        ordered = np.sort(own[normal])
-        expected = at_least(np.concatenate(later), ordered) if sum(map(len, later)) else ordered
-        self.calibration = Calibration.of(with_margin(expected, DRIFT_MARGIN))
-        # Each row's score is raised to that of its rank among the later rows.
-        raised = expected[np.minimum(ordered.searchsorted(own) * len(expected) // len(ordered), len(expected) - 1)]
-        yield Evidence(Line(-1, _WEIGHT, _FLOOR, _REACH, drift=_DRIFT), np.maximum(own, raised).astype(np.float32))
-        yield Evidence(Line(-1, 0, 1, _REACH, Guard.OWN), np.zeros(len(own), np.float32))
-
-    def measure(self, seasonal: Seasonal, rows: Residuals, state: State) -> tuple[np.ndarray, State]:
-        if self.calibration is None:
-            return np.zeros((0, len(rows.block)), np.float32), {}
-        scores, state, _ = self.method.score_block(_of_residuals(seasonal, rows), state)
+    def _sizes(self, block: Block, state: State) -> tuple[np.ndarray, State]:
+        assert self.calibration is not None
+        scores, state, _ = self.method.score_block(block, state) if state else self.method.score_in_pieces(block)
         # With few features, the other checks see all that this one does, and are less often wrong.
         surprises = -np.log(self.calibration.p_values(scores)) - _DOUBT / self.method.n_features_in_ ** (2 / 3)
         return np.array([scores.clip(-1e30, 1e30), surprises], np.float32), state
 
+    def learn(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:
+        block = _of_residuals(seasonal, rows)
+        if self._fit(block, normal, known_normal=True) and self.calibration:
+            # Later rows score higher than fitted ones, so each score is raised to that of its rank among those.
+            own = self._sizes(block, {})[0][0]
+            ranks = np.sort(own[normal]).searchsorted(own) / normal.sum()
+            later = np.interp(ranks, 1 - self.calibration.p_above[1:], self.calibration.knots)
+            middle = self.calibration.limit(0.5)
+            later = middle + (later - middle) / DRIFT_MARGIN
+            yield Evidence(Line(-1, _WEIGHT, _FLOOR, _REACH, drift=_DRIFT), np.maximum(own, later, dtype=np.float32))
+            yield Evidence(Line(-1, 0, 1, _REACH, Guard.OWN), np.zeros(len(own), np.float32))
+
+    def measure(self, seasonal: Seasonal, rows: Residuals, state: State) -> tuple[np.ndarray, State]:
+        if self.calibration is None:
+            return np.zeros((0, len(rows.block)), np.float32), {}
+        return self._sizes(_of_residuals(seasonal, rows), state)
+
     def review(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:
         block = _of_residuals(seasonal, rows)
         if self._fit(block, normal, known_normal=False):
-            yield Evidence(Line(-1, 1, _FLOOR, _REACH), self.method.anomaly_score(block).astype(np.float32))
+            scores, surprises = self._sizes(block, {})[0]
+            yield Evidence(Line(-1, 1, _FLOOR, _REACH, drift=_DRIFT), scores)
+            # The other checks find what is brief.
+            lasting = medians_around(surprises, _REACH, _REACH)
+            yield Evidence(Line(-1, 0, 1, _REACH, Guard.OWN), np.minimum(surprises, lasting))
 
     def account(self, seasonal: Seasonal, rows: Residuals) -> Account:
-        if not self.is_fitted:
+        if self.calibration is None:
             return Account()
         parts, expected = self.method.explain_block(_of_residuals(seasonal, rows))[:2]
         shares = parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-300)
@@ -80,12 +83,13 @@ class MethodCheck(Check):
 
 def _of_residuals(seasonal: Seasonal, rows: Residuals) -> Block:
     block, residuals = rows.block, seasonal.plain(rows).T
-    values, unknown = block.values.astype(np.float64), np.isnan(residuals)
-    values[:, seasonal.features] = np.where(unknown, 0, residuals)
-    missing = None
-    if block.missing is not None or unknown.any():
-        missing = np.zeros(values.shape, bool) if block.missing is None else block.missing.copy()
-        missing[:, seasonal.features] = unknown
+    values, missing = block.values.astype(np.float64), np.zeros(block.values.shape, bool)
+    if block.missing is not None:
+        missing |= block.missing
+    missing[:, seasonal.features] |= np.isnan(residuals)
+    values[:, seasonal.features] = np.where(missing[:, seasonal.features], 0, residuals)
     kinds = block.kinds.copy()
     kinds[seasonal.features] = Kind.NUMBER
-    return replace(block, values=values, kinds=kinds, missing=missing, times=None, cells=None)
+    return replace(
+        block, values=values, kinds=kinds, missing=missing if missing.any() else None, times=None, cells=None
+    )

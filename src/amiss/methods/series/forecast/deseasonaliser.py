@@ -6,7 +6,7 @@ import numpy as np
 
 from amiss.methods.series.forecast.cycles import possible_cycles, without_cycles
 from amiss.methods.series.forecast.flatlines import allowed_gaps, allowed_repeats
-from amiss.methods.series.forecast.stationarity import held, non_stationary
+from amiss.methods.series.forecast.stationarity import filled_forward, non_stationary
 from amiss.numerics import columnwise
 from amiss.numerics.block import Block, Kind
 from amiss.numerics.columnwise import transposed
@@ -114,7 +114,7 @@ class _SeriesSample:
         """For these numbers: which are differenced, their profiles, and their values with and without the cycles."""
         levels = self._known(self.values[columns].T, self._rows, columns)
         profiles, rest = without_cycles(levels, self.cycles)
-        differenced = non_stationary(held(levels), held(rest))
+        differenced = non_stationary(filled_forward(levels), filled_forward(rest))
         if differenced.any():
             levels[:, differenced] = self._steps(levels[:, differenced], columns[differenced])
             profiles, rest = without_cycles(levels, self.cycles)

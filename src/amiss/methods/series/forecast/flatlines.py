@@ -5,6 +5,7 @@ import numpy as np
 from amiss.numerics.block import Block
 from amiss.numerics.columnwise import transposed
 from amiss.numerics.gaps import RECURRING
+from amiss.numerics.rolling import regular_starts, runs_of
 
 # A feature that would be allowed more rows than this is not watched. It must be under the method's memory.
 _LONGEST_WATCHED = 200
@@ -46,23 +47,21 @@ def most_in_a_row(flat: np.ndarray, known_normal: bool) -> float:
 
     Without a reference, the few longest runs count only as long as each is within the limit set by the shorter.
     """
-    edges = np.flatnonzero(np.diff(flat, prepend=False, append=False))
-    lengths = np.sort(edges[1::2] - edges[::2])
+    firsts, lasts = runs_of(flat)
+    lengths = np.sort(lasts - firsts)
     doubted = 0 if known_normal else max(1, int(_MOST_FAULTY_RUNS * np.count_nonzero(~flat)))
     trusted = max(len(lengths) - doubted, 0)
     most = _allowance(lengths[:trusted].max(initial=2))
-    if _recur(lengths[lengths >= most], len(flat)):
-        most = _allowance(np.median(lengths[lengths >= most]))
+    # Runs are no faults if they come as regularly as nights, or if several fill a fifth of the rows.
+    long = lengths[lengths >= most]
+    if (2 * len(long) >= RECURRING and 5 * long.sum() > len(flat)) or regular_starts(
+        firsts[lasts - firsts >= most]
+    ) is not None:
+        most = _allowance(np.median(long))
     for length in lengths[trusted:]:
         if length < most:
             most = max(most, _allowance(length))
     return most if most <= _LONGEST_WATCHED and 2 * lengths.max(initial=0) < len(flat) else np.inf
-
-
-def _recur(lengths: np.ndarray, rows: int) -> bool:
-    """Runs are no faults if many are of about one length, as nights are, or if several fill a fifth of the rows."""
-    alike = np.count_nonzero(np.abs(np.log2(lengths / np.median(lengths))) < 1) if len(lengths) else 0
-    return bool(alike >= RECURRING or (2 * len(lengths) >= RECURRING and 5 * lengths.sum() > rows))
 
 
 def _allowance(longest: float) -> float:

@@ -49,7 +49,7 @@ def _walks_at_random(values: np.ndarray) -> np.ndarray:
     return walks
 
 
-def held(values: np.ndarray) -> np.ndarray:
+def filled_forward(values: np.ndarray) -> np.ndarray:
     """Each NaN is replaced by the last value before it, or else the first after it, or else 0."""
     known = ~np.isnan(values)
     if known.all():

@@ -7,13 +7,13 @@ import numpy as np
 from amiss.methods.contract import Explained
 from amiss.methods.series.baseline.seasonal import Seasonal
 from amiss.methods.series.checks.check import Check
-from amiss.methods.series.panel.blame import explained
+from amiss.methods.series.panel.accounts import explained
 from amiss.methods.series.panel.scales import scale_of
 from amiss.methods.series.panel.score import score_of
-from amiss.methods.series.panel.tally import Tally, place_of
+from amiss.methods.series.panel.tiers import Tiers, place_of
 from amiss.numerics.block import Block
 from amiss.numerics.kernels.line_evidence import BLEND, SURPRISE
-from amiss.numerics.running import quantiles_of
+from amiss.numerics.rolling import quantiles_of
 
 _LIMIT = float(np.log(1000))
 _INNER, _OUTER = 0.1, 0.03
@@ -25,15 +25,15 @@ class Review:
         self.block = block
         self.seasonal, self._rows = Seasonal.learn(block, held_out=False)
         numbers, self._checks = len(self.seasonal.features), checks
-        tally, self.normal = Tally.of(len(block), len(checks), numbers, parts=True), np.ones(len(block), bool)
+        tiers, self.normal = Tiers.of(len(block), len(checks), numbers, parts=True), np.ones(len(block), bool)
         for place, check in enumerate(checks):
             for line, sizes in check.review(self.seasonal, self._rows, self.normal):
                 scale = scale_of(line, sizes, numbers, is_reference=False)
-                tally.add(place, sizes[None], scale[None], np.array([place_of(line)]))
-            self.normal = tally.totals[SURPRISE, 0] < 2 * _LIMIT
-        echoes = tally.echoes(None)[0]
-        self._parts, surprises = tally.parts_by_column(echoes), tally.surprises(echoes)
-        self.scores = _scores(tally, echoes, surprises)
+                tiers.add(place, sizes[None], scale[None], np.array([place_of(line)]))
+            self.normal = tiers.totals[SURPRISE, 0] < 2 * _LIMIT
+        echoes = tiers.echoes(None)[0]
+        self._parts, surprises = tiers.parts_by_column(echoes), tiers.surprises(echoes)
+        self.scores = _in_hindsight(tiers, echoes, surprises)
         self.normal = self.scores < _LIMIT
 
     def explained(self, rows: np.ndarray) -> Explained:
@@ -45,9 +45,9 @@ class Review:
         return explained(self.seasonal, self._checks, self._rows, self._parts)
 
 
-def _scores(tally: Tally, echoes: np.ndarray, guards: np.ndarray) -> np.ndarray:
+def _in_hindsight(tiers: Tiers, echoes: np.ndarray, guards: np.ndarray) -> np.ndarray:
     """The blend is a sum of logarithms, so its tail is about exponential."""
-    blends = tally.blends(echoes, np.quantile(tally.totals[BLEND], 1 - _INNER, axis=1))
+    blends = tiers.blends(echoes, np.quantile(tiers.totals[BLEND], 1 - _INNER, axis=1))
     unclear = guards < 2 * _LIMIT
     middle, inner, outer = quantiles_of(
         blends[unclear] if unclear.mean() > 0.5 else blends, 0.5, 1 - _INNER, 1 - _OUTER
@@ -60,4 +60,4 @@ def _scores(tally: Tally, echoes: np.ndarray, guards: np.ndarray) -> np.ndarray:
     blended = surprises(blends) * ~echoes.any(axis=0)
     # So rough a tail is good for a flag, but no proof that it is clear.
     blended = np.minimum(blended, _LIMIT + _MOST_BEYOND * np.tanh(np.maximum(blended - _LIMIT, 0) / _MOST_BEYOND))
-    return score_of(blended, surprises(tally.totals[BLEND].sum(axis=0)), guards, _LIMIT)
+    return score_of(blended, surprises(tiers.totals[BLEND].sum(axis=0)), guards, _LIMIT)

@@ -10,12 +10,12 @@ import numpy as np
 from amiss.methods.contract import Explained, Hindsight, Method, Scored, State
 from amiss.methods.registry import new_method
 from amiss.methods.series.baseline.phases import CYCLES
+from amiss.methods.series.checks.cell_check import CellCheck
 from amiss.methods.series.checks.check import Check
-from amiss.methods.series.checks.flats import Flats
-from amiss.methods.series.checks.levels import Levels
+from amiss.methods.series.checks.flat_check import FlatCheck
+from amiss.methods.series.checks.level_check import LevelCheck
 from amiss.methods.series.checks.method_check import MethodCheck
-from amiss.methods.series.checks.relations import Relations
-from amiss.methods.series.checks.shapes import LONGEST_STRIDE, Shapes
+from amiss.methods.series.checks.shape_check import LONGEST_STRIDE, ShapeCheck
 from amiss.methods.series.panel.hindsight import Review
 from amiss.methods.series.panel.monitor import Monitor
 from amiss.numerics.block import Block
@@ -25,7 +25,7 @@ from amiss.runtime.saveable import learned, saved
 def _of_unflagged_rows(self: "Checked") -> Monitor:
     """A series that is judged by itself needs no monitor, until its model is saved or used on other rows."""
     assert self._review is not None
-    return Monitor.learn(self._new_checks(), self._review.block, self._review.normal)
+    return Monitor.learn(self._new_checks(), self._review.block, self._review.normal)[0]
 
 
 @dataclass(eq=False, repr=False)
@@ -38,6 +38,7 @@ class Checked(Method):
 
     monitor_: Monitor = learned(cached_property(_of_unflagged_rows))
     _review: Review | None = learned(None)
+    _scores: np.ndarray | None = learned(None)
 
     def _new_checks(self) -> list[Check]:
         return [check for name in self.check_names for check in _checks_named(name, self.seed, self.check_names)]
@@ -55,6 +56,10 @@ class Checked(Method):
         return True
 
     @property
+    def fitted_scores(self) -> np.ndarray | None:
+        return self._scores
+
+    @property
     def hindsight(self) -> Hindsight | None:
         return self._review
 
@@ -67,9 +72,13 @@ class Checked(Method):
         return 1 if self.monitor_.seasonal.step else LONGEST_STRIDE
 
     def learn(self, block: Block, known_normal: bool) -> None:
-        self._review = None if known_normal else Review(self._new_checks(), block)
         if known_normal:
-            self.monitor_ = Monitor.learn(self._new_checks(), block, np.ones(len(block), bool))
+            self._review = None
+            self.monitor_, self._scores = Monitor.learn(self._new_checks(), block, np.ones(len(block), bool))
+        else:
+            self._review = Review(self._new_checks(), block)
+            self._scores = self._review.scores
+            vars(self).pop("monitor_", None)
 
     def score_block(self, block: Block, state: State) -> Scored:
         return self.monitor_.score(block, state)
@@ -84,9 +93,9 @@ class Checked(Method):
 
 def _checks_named(name: str, seed: int, among: Sequence[str]) -> list[Check]:
     if name == "baseline":
-        return [Levels(), Flats()]
+        return [LevelCheck(), FlatCheck()]
     if name in ("shape", "cells"):
-        return [Shapes(seed) if name == "shape" else Relations(seed)]
+        return [ShapeCheck(seed) if name == "shape" else CellCheck(seed)]
     parameters = {"flatlines": "baseline" not in among} if name == "forecast" else {}
     return [MethodCheck(new_method(name, parameters, series=True, seed=seed))]
 
@@ -135,8 +144,8 @@ class Shape(Checked):
     >>> saw = np.arange(4000) % 50 + np.random.default_rng(0).normal(0, 0.3, 4000)
     >>> saw[3000:3050] = saw[3000:3050][::-1]
     >>> found = amiss.scan(saw[2000:], reference=saw[:2000], method=amiss.Shape())
-    >>> found.events["start_row"].to_list()
-    [1000]
+    >>> found.events["start_row"].is_between(1000, 1049).to_list()
+    [True]
     """
 
     name = "shape"

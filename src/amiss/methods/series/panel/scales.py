@@ -8,7 +8,7 @@ from amiss.numerics.gaps import RECURRING, SHORT
 from amiss.numerics.kernels.line_evidence import CENTRE, OFFSET, SCALE_FIELDS, SPREAD, WEIGHT
 from amiss.numerics.kernels.running_extremes import highest_between
 from amiss.numerics.kernels.surprises import APART, SCALE, SHAPE, START, TAIL_FIELDS
-from amiss.numerics.running import quantiles_of, runs_of, without_long_faults
+from amiss.numerics.rolling import quantiles_of, regular_starts, runs_of, without_long_faults
 from amiss.numerics.tails import fit_tail
 
 _TESTS_PER_NUMBER = 4
@@ -18,8 +18,6 @@ _CAUTION_ALONE = 3
 _FAR = 7
 # In a reference, what happens so often, or lasts so many rows, is normal however far out it lies.
 _VOUCHED_EPISODES, _VOUCHED_ROWS = 4, 21
-# Episodes are regular if this share of the intervals is within so much of the median one.
-_REGULAR_SHARE, _JITTER = 0.6, 0.1
 
 
 def scale_of(line: Line, sizes: np.ndarray, numbers: int, *, is_reference: bool) -> np.ndarray:
@@ -77,11 +75,5 @@ def _vouched(line: Line, sizes: np.ndarray, peaks: np.ndarray) -> float:
 
 def _regular(sizes: np.ndarray, limit: float) -> float:
     """The usual peak of the episodes beyond `limit`, if they come at even intervals, like a heartbeat or a job."""
-    firsts = runs_of(sizes > limit)[0]
-    if len(firsts) < RECURRING:
-        return 0.0
-    firsts = firsts[np.r_[True, np.diff(firsts) > np.quantile(np.diff(firsts), 0.8) / 3]]
-    intervals = np.diff(firsts)
-    if len(firsts) < RECURRING or np.mean(np.abs(intervals / np.median(intervals) - 1) < _JITTER) <= _REGULAR_SHARE:
-        return 0.0
-    return float(np.quantile(np.fmax.reduceat(sizes, firsts), 0.8))
+    firsts = regular_starts(runs_of(sizes > limit)[0])
+    return 0.0 if firsts is None else float(np.quantile(np.fmax.reduceat(sizes, firsts), 0.8))

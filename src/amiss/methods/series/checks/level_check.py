@@ -1,6 +1,7 @@
 """How far each number is from its level and cycles."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Annotated
 
 import numpy as np
@@ -12,7 +13,7 @@ from amiss.methods.series.baseline.phases import Phases
 from amiss.methods.series.baseline.profiles import profile_of
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
 from amiss.methods.series.checks.check import Account, Check, Evidence, Guard, Line
-from amiss.numerics.running import medians_around, medians_between, quantiles_of, slow_medians, without_long_faults
+from amiss.numerics.rolling import medians_around, medians_between, quantiles_of, slow_medians, without_long_faults
 from amiss.runtime.saveable import learned, saved
 
 _LONGEST_PERIOD, _MOST_TURNS, _ROWS_OF_TURNS = 256, 7, 768
@@ -25,8 +26,8 @@ _DRIFT, _DRIFT_OF_SPIKES = 1.8, 1.25
 _ROAMING, _FARTHEST_ROAMING = 1.5, 4
 
 
-@saved("levels")
-class Levels(Check):
+@saved("level-check")
+class LevelCheck(Check):
     """Each number is set beside its recent level and its usual one, alone and as a running median."""
 
     recent_rows: int = 256
@@ -59,7 +60,7 @@ class Levels(Check):
                 0 < quantiles_of(errors[0], 0.75)[0] + seasonal.grains[j] < _BETTER * quantiles_of(errors[1], 0.75)[0]
             )
         self.span = int((self.turns * periods).max(initial=0))
-        floors = np.maximum(seasonal.grains, [_noise(own) for own in values])
+        floors = [_floor(seasonal, j, own) for j, own in enumerate(values)]
         ranges = np.array([np.ptp(quantiles_of(own[normal], 0.01, 0.99)) for own in values], np.float32) * (
             seasonal.wanders & ~seasonal.states.any(axis=1)
         )
@@ -127,11 +128,12 @@ class Levels(Check):
         cycle = profile_of(values, Phases(-1, period, np.arange(count)), held_out=False) if period else None
         usual = cycle.fitted if cycle else nearest_states(values[None], seasonal.states[j, None])[0]
         values, reach = values - usual, level_reach(count)
-        floor, gains = max(seasonal.grains[j], _noise(values)), np.where(np.isnan(values), np.nan, 1 / rows.noise[j])
+        floor, gains = _floor(seasonal, j, values), np.where(np.isnan(values), np.nan, 1 / rows.noise[j])
         level, past = slow_medians(values, reach, reach), slow_medians(values, count, 0)
         before = slow_medians(values, max(reach, 2 * self.lasting_rows), 0)
         # A level that was there first, for longer than faults last, is no fault though a later one lasts longer.
-        first = np.float32(quantiles_of(values[: 2 * count // 5], 0.5)[0])
+        opening = 9 * count // 20
+        first = np.float32(quantiles_of(values[:opening], 0.5)[0])
         first *= abs(first) > _OTHER_LEVEL * floor and not seasonal.wanders[j]
 
         def from_usual(smoothed: np.ndarray) -> np.ndarray:
@@ -146,11 +148,11 @@ class Levels(Check):
             smoothed, line = medians_around(values, length // 2, length // 2), Line(j, weight, floor, 0, Guard.LASTING)
             yield Evidence(line, from_usual(smoothed))
             # A lasting step may become the usual level, so each row is also set beside the rows before it.
-            yield Evidence(line, np.minimum(np.abs(smoothed - before), np.abs(smoothed - past)) * gains)
+            yield Evidence(line, reduce(np.minimum, (np.abs(smoothed - own) for own in (before, past, first))) * gains)
         if seasonal.wanders[j]:
             past = np.where(np.abs(before - past) < np.abs(level - past), before, level)
         else:
-            past = np.where(np.arange(count) < 2 * count // 5, first, past)
+            past = np.where(np.arange(count) < opening, first, past)
         expected[:] = usual + past
 
     def account(self, seasonal: Seasonal, rows: Residuals) -> Account:
@@ -165,9 +167,10 @@ class Levels(Check):
         return Account(seasonal.in_units(rows, expected))
 
 
-def _noise(values: np.ndarray) -> float:
-    """The least spread of a running median, which few rows may not show."""
-    return float(quantiles_of(np.abs(np.diff(values)), 0.5)[0] / 4)
+def _floor(seasonal: Seasonal, j: int, values: np.ndarray) -> float:
+    """The least spread of a running median, which few rows may not show, nor a machine that is often off."""
+    noise = quantiles_of(np.abs(np.diff(values)), 0.5)[0]
+    return float(max(noise / 4, seasonal.grains[j], np.ptp(seasonal.states[j]) / 100))
 
 
 def _trailing(rows: Residuals, count: int) -> np.ndarray:

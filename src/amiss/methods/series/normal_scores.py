@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.calibration.margins import DRIFT_MARGIN, at_least, with_margin
-from amiss.calibration.p_values import Calibrated, Calibration
+from amiss.calibration.p_values import Calibration
 from amiss.errors import AmissError
-from amiss.fitting.suspects import displaced_rows, isolated_rows, suspect_rows, widened
-from amiss.methods.contract import Method
+from amiss.methods.contract import Calibrated, Method
+from amiss.methods.series.suspects import displaced_rows, isolated_rows, suspect_rows, widened
 from amiss.numerics.block import Block
 from amiss.numerics.folds import forward_folds, only, spread_stretches, with_lead_in
 from amiss.numerics.windows import rows_since_start
@@ -25,6 +25,7 @@ _MOST_OWN_ROWS = 100_000
 _LONG_SERIES = 50_000
 _ENOUGH_SCORES = 200_000
 _ROWS_PER_STRETCH = 10_000
+_NO_HISTORY = "No row has enough rows before it. Sort the rows by time, give more, or lower the window."
 
 
 class _Scores(NamedTuple):
@@ -33,17 +34,20 @@ class _Scores(NamedTuple):
     judged: np.ndarray
 
 
-def fit_series(method: Method, block: Block, known_normal: bool, rng: np.random.Generator) -> Calibrated:
+def fit_series(method: Method, block: Block, known_normal: bool) -> Calibrated:
+    if known_normal and block.starts_given({}).all():
+        raise AmissError(_NO_HISTORY)
     if method.sets_own_limit:
-        return Calibrated(method.fit(block, known_normal=known_normal), Calibration.of_surprises(len(block)))
+        own = method.fit(block, known_normal=known_normal).fitted_scores
+        error = float(own.mean()) if known_normal and own is not None else None
+        return Calibrated(method, Calibration.of_surprises(len(block)), None, error)
     if known_normal:
         normal, error = _on_later_rows(method, block)
     else:
         (method, normal), error = _on_unsuspected_rows(method, block), None
     if not len(normal):
-        raise AmissError("No row has enough rows before it. Sort the rows by time, give more, or lower the window.")
-    widened_scores = with_margin(normal, DRIFT_MARGIN if known_normal else _MARGIN_WITHIN)
-    calibration, *warning = (Calibration.of(scores) for scores in widened_scores.T)
+        raise AmissError(_NO_HISTORY)
+    calibration, *warning = map(Calibration.of, with_margin(normal, DRIFT_MARGIN if known_normal else _MARGIN_WITHIN).T)
     return Calibrated(method, calibration, warning[0] if warning else None, error)
 
 

@@ -18,7 +18,7 @@ from amiss.numerics.kernels.window_shapes import (
     measure_windows,
     nearest_windows,
 )
-from amiss.numerics.running import quantiles_of
+from amiss.numerics.rolling import quantiles_of
 from amiss.numerics.simd.lanes import LANES
 from amiss.runtime.saveable import learned, saved
 from amiss.runtime.threads import in_parallel, pieces
@@ -39,10 +39,10 @@ _FLOOR, _DRIFT = 0.02, 4.0
 class Library:
     """Normal windows, described in one way: by their statistics or by their outlines."""
 
-    lines: Annotated[np.ndarray, "lines × 3", np.int64]
+    lines: Annotated[np.ndarray, "windows × 3", np.int64]
     """Each one's number, length and stride."""
-    gains: Annotated[np.ndarray, "lines × gains", np.float32]
-    known: Annotated[np.ndarray, "lines × tiles × traits × 16", np.float32]
+    gains: Annotated[np.ndarray, "windows × gains", np.float32]
+    known: Annotated[np.ndarray, "windows × tiles × traits × 16", np.float32]
 
     @classmethod
     def learn(cls, seasonal: Seasonal, rows: Residuals, normal: np.ndarray, traits: int, seed: int) -> Self:
@@ -57,7 +57,7 @@ class Library:
                     whole = np.flatnonzero(rows.ages >= length - 1)
                     clean = whole[spoilt[whole + 1] == spoilt[whole + 1 - length]]
                     clean = clean if 2 * len(clean) > len(whole) else whole
-                    drawn = min(max(size, min(_CANDIDATES * size, count // _stride(length))), len(clean))
+                    drawn = min(max(size, min(_CANDIDATES * size, count // _stride_of(length))), len(clean))
                     ends[length] = rng.choice(clean, drawn * (len(clean) >= _FEWEST_WINDOWS * length), replace=False)
                 values, at = read_only(rows.values[j]), ends[length]
                 plain = describe_windows(values, at[:size], length, np.ones(STATISTICS, np.float32))
@@ -66,7 +66,7 @@ class Library:
                     gains.append(_gains(plain, seasonal.grains[j], seasonal.wanders[j], traits))
                     windows = np.c_[describe_windows(values, at, length, gains[-1]), at].astype(np.float32)
                     known.append(_tiles(_covering(windows[~np.isnan(windows[:, 0])], size, rng), size))
-                    lines.append((j, length, _stride(length)))
+                    lines.append((j, length, _stride_of(length)))
         tiles = np.array(known, np.float32).reshape(len(lines), size // LANES, traits + 1, LANES)
         width = STATISTICS if traits == STATISTICS else 1
         return cls(np.array(lines, np.int64).reshape(-1, 3), np.array(gains, np.float32).reshape(-1, width), tiles)
@@ -103,7 +103,7 @@ class Library:
                 )
 
 
-def _stride(length: int) -> int:
+def _stride_of(length: int) -> int:
     return 1 << max(length // 8, 1).bit_length() - 1
 
 
@@ -136,8 +136,8 @@ def _gains(plain: np.ndarray, grain: float, wanders: bool, traits: int) -> np.nd
     return gains.astype(np.float32)
 
 
-@saved("shapes")
-class Shapes(Check):
+@saved("shape-check")
+class ShapeCheck(Check):
     seed: int = 0
 
     libraries: list[Library] = learned()

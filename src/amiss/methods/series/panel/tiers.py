@@ -23,7 +23,7 @@ def place_of(line: Line) -> tuple[int, int]:
 
 
 @dataclass
-class Tally:
+class Tiers:
     totals: np.ndarray
     parts: list[np.ndarray]
     """For each check, if they are kept: tiers × numbers, then the whole row × rows."""

@@ -12,7 +12,7 @@ from amiss.methods.series.checks.check import Account, Check, Evidence, Guard, L
 from amiss.methods.table.cells.cells import Cells
 from amiss.numerics.block import Block
 from amiss.numerics.kernels import cell_evidence as fields
-from amiss.numerics.running import medians_around, medians_between, quantiles_of
+from amiss.numerics.rolling import medians_around, medians_between, quantiles_of
 from amiss.runtime.saveable import learned, saved
 
 _FEWEST_ROWS, _ENOUGH_ROWS = 200, 8000
@@ -21,8 +21,8 @@ _LEFT, _SLIGHT = 0.12, 0.01
 _FLOOR, _DRIFT = 0.5, 6.0
 
 
-@saved("relations")
-class Relations(Check):
+@saved("cell-check")
+class CellCheck(Check):
     seed: int = 0
     brief_rows: int = 5
 

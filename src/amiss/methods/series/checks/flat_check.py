@@ -9,18 +9,18 @@ from amiss.methods.contract import State
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
 from amiss.methods.series.checks.check import Check, Evidence, Guard, Line
 from amiss.methods.series.forecast.flatlines import most_in_a_row
-from amiss.numerics.running import rows_since, runs_of
+from amiss.numerics.rolling import rows_since, runs_of
 from amiss.runtime.saveable import learned, saved
 
 # A run just longer than allowed has this surprise, which grows by so much with its logarithm.
 _SURPRISE, _GROWTH = 7.0, 3.5
 _LONGEST = 12
-# A number rests at an end of its range if it has stopped there so often, and in this share of its stops.
-_FEWEST_RESTS, _SHARE_OF_STOPS = 3, 0.1
+# A number rests at an end of its range if it has stopped there so often, for this share of its rows.
+_FEWEST_RESTS, _SHARE_AT_REST = 3, 0.04
 
 
-@saved("flats")
-class Flats(Check):
+@saved("flat-check")
+class FlatCheck(Check):
     allowed: Annotated[np.ndarray, "2 × numbers"] = learned()
     """The most repeats in a row, and the most blanks."""
     resting: Annotated[np.ndarray, "2 × numbers"] = learned()
@@ -38,9 +38,10 @@ class Flats(Check):
 
     def _learn_runs(self, seasonal: Seasonal, rows: Residuals, *, known_normal: bool) -> np.ndarray:
         self.resting = np.array([_rests(own) for own in rows.readings]).reshape(-1, 2).T.copy()
+        self.resting[:, seasonal.counters] = np.nan
         flat = self._flat(rows, {})
         self.allowed = np.array([[most_in_a_row(own, known_normal) for own in kind] for kind in flat], float)
-        self.allowed[0, seasonal.switches | seasonal.counters] = np.inf
+        self.allowed[0, seasonal.switches] = np.inf
         return flat
 
     def _flat(self, rows: Residuals, state: State) -> np.ndarray:
@@ -77,7 +78,9 @@ def _rests(cells: np.ndarray) -> list[float]:
     if len(stops) < _FEWEST_RESTS:
         return [np.nan, np.nan]
     known = cells[~np.isnan(cells)]
-    often = max(_FEWEST_RESTS, _SHARE_OF_STOPS * len(stops))
     # A limit is often passed by a few readings, as zero is by a turbine that draws power.
     ends = np.quantile(known, [0.01, 0.99], method="nearest")
-    return [end if np.count_nonzero(stops == end) >= often else np.nan for end in ends]
+    return [
+        end if np.count_nonzero(stops == end) >= _FEWEST_RESTS and np.mean(known == end) >= _SHARE_AT_REST else np.nan
+        for end in ends
+    ]

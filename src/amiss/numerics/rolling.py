@@ -8,6 +8,8 @@ from amiss.numerics.kernels.running_medians import window_medians
 
 _SHORTEST, _WIDEST = 21, 64
 _SUSPECT = 6
+# Runs are regular if this share of the intervals is within so much of the median one.
+_REGULAR_SHARE, _JITTER = 0.6, 0.1
 
 
 def medians_between(values: np.ndarray, lows: np.ndarray, highs: np.ndarray, *, leave_out: bool = False) -> np.ndarray:
@@ -61,9 +63,25 @@ def rows_since(marks: np.ndarray, before: np.ndarray | int) -> np.ndarray:
 
 
 def without_long_faults(sizes: np.ndarray, floor: float) -> np.ndarray:
-    """NaN for the few longest runs far above the median. They may fill more rows than a percentile can bear."""
-    firsts, lasts = runs_of(sizes > _SUSPECT * max(*quantiles_of(sizes, 0.5), floor))
+    """NaN for the few longest runs far above the median. They may fill more rows than a percentile can bear.
+
+    One or two spells may be of any length. Several, well apart, that fill a quarter of the rows are part of how the series behaves.
+    """
+    median, upper = quantiles_of(sizes, 0.5, 0.75)
+    firsts, lasts = runs_of(sizes > _SUSPECT * max(median, floor))
+    if np.count_nonzero(firsts[1:] - lasts[:-1] > len(sizes) / RECURRING) > 1:
+        firsts, lasts = runs_of(sizes > _SUSPECT * max(median, floor, upper))
     longest, kept = np.argsort(firsts - lasts, kind="stable")[: RECURRING - 1], sizes.copy()
     for first, last in zip(firsts[longest], lasts[longest], strict=True):
         kept[first:last] = np.nan
     return kept
+
+
+def regular_starts(firsts: np.ndarray) -> np.ndarray | None:
+    """The first rows of bursts of runs, if many come at even intervals, like heartbeats or nights."""
+    if len(firsts) < RECURRING:
+        return None
+    firsts = firsts[np.r_[True, np.diff(firsts) > np.quantile(np.diff(firsts), 0.8) / 3]]
+    intervals = np.diff(firsts)
+    is_even = np.mean(np.abs(intervals / np.median(intervals) - 1) < _JITTER) > _REGULAR_SHARE
+    return firsts if is_even and len(firsts) >= RECURRING else None
