@@ -209,7 +209,10 @@ def test_attacks_on_a_water_network_are_a_few_events(data):
 
 def test_closed_days_are_events_and_rush_hours_are_not(data):
     path = data / "files" / "SeoulBikeData.csv"
-    table = amiss.read(path).with_columns(flagged=flags(amiss.scan(path)))
+    found = amiss.scan(path)
+    table = amiss.read(path).with_columns(flagged=flags(found))
     closed = table.filter(pl.col("Rented Bike Count") == 0).group_by("Date").agg(pl.len(), pl.any("flagged"))
     assert closed.filter(len=24)["flagged"].to_list() == [True] * 12
-    assert table.filter(pl.col("Rented Bike Count") > 0, pl.col("Hour").is_in([8, 18]))["flagged"].mean() < 0.01
+    blamed = found.explain(np.flatnonzero(flags(found))).group_by("row").first().filter(column="Rented Bike Count")
+    assert table[blamed["row"]].filter(pl.col("Rented Bike Count") > 0, pl.col("Hour").is_in([8, 18])).is_empty()
+    assert len(found.events) < 20

@@ -65,11 +65,12 @@ def rows_since(marks: np.ndarray, before: np.ndarray | int) -> np.ndarray:
 def without_long_faults(sizes: np.ndarray, floor: float) -> np.ndarray:
     """NaN for the few longest runs far above the median. They may fill more rows than a percentile can bear.
 
-    One or two spells may be of any length. Several, well apart, that fill a quarter of the rows are part of how the series behaves.
+    One or two spells may be of any length. Several, well apart, that fill a quarter of the rows are no faults.
     """
     median, upper = quantiles_of(sizes, 0.5, 0.75)
     firsts, lasts = runs_of(sizes > _SUSPECT * max(median, floor))
-    if np.count_nonzero(firsts[1:] - lasts[:-1] > len(sizes) / RECURRING) > 1:
+    long = 20 * (lasts - firsts) > (lasts - firsts).max(initial=0)
+    if np.count_nonzero(firsts[long][1:] - lasts[long][:-1] > len(sizes) / RECURRING) > 1:
         firsts, lasts = runs_of(sizes > _SUSPECT * max(median, floor, upper))
     longest, kept = np.argsort(firsts - lasts, kind="stable")[: RECURRING - 1], sizes.copy()
     for first, last in zip(firsts[longest], lasts[longest], strict=True):

@@ -3,13 +3,15 @@
 import numpy as np
 
 from amiss.numerics.compiling import kernel
-from amiss.numerics.kernels.surprises import START, TAIL_FIELDS, surprise_of
+from amiss.numerics.kernels.surprises import APART, START, TAIL_FIELDS, surprise_of
 
 # A line's scale holds its tail's fields, then these. `OFFSET` is added to its surprise.
 CENTRE, SPREAD, OFFSET, WEIGHT = range(TAIL_FIELDS, TAIL_FIELDS + 4)
 SCALE_FIELDS = TAIL_FIELDS + 4
 # The planes of `totals`.
 BLEND, HIGHEST, SURPRISE = range(3)
+# `HIGHEST` is a size over the start of its tail, and at least this for one that is apart.
+SEEN_APART = 6
 
 
 @kernel
@@ -30,6 +32,7 @@ def gather_lines(
             blend[i] += scale[WEIGHT] * part
             if size > scale[START]:
                 surprise = max(surprise_of(size, scale) + scale[OFFSET], 0)
-                highest[i], surprises[i] = max(highest[i], size / scale[START]), max(surprises[i], surprise)
+                height = max(size / scale[START], SEEN_APART * (size >= scale[APART]))
+                highest[i], surprises[i] = max(highest[i], height), max(surprises[i], surprise)
             if parts.size:
                 parts[tier, column, i] += part**4 * (1 + surprise)

@@ -8,21 +8,27 @@ from amiss.methods.series.baseline.operating_states import states_of
 from amiss.methods.series.baseline.phases import Phases, period_of
 from amiss.methods.series.baseline.profiles import noise_profile, profile_of
 from amiss.numerics.gaps import RECURRING
-from amiss.numerics.rolling import quantiles_of, slow_medians
+from amiss.numerics.kernels.surprises import APART
+from amiss.numerics.rolling import medians_around, quantiles_of, slow_medians
+from amiss.numerics.tails import fit_tail
 
 # A form's fields. A value is (f(x) − CENTRE) / SPREAD, where f is plain, a square root, or asinh(x / UNIT).
 POWER, UNIT, CENTRE, SPREAD, GRAIN = range(5)
 PLAIN, ROOT, LOGARITHM = 1, 0.5, 0
 LARGEST = 1e9
 # Another form must lower the error by this share.
-_BETTER = 0.05
+_BETTER = 0.1
 _FEW_TURNS = 6
+_ENOUGH_ROWS, _ORDINARY = 20_000, 3
+_NEAR = 10
 
 
 class Parts(NamedTuple):
     form: np.ndarray
     rest: np.ndarray
     """The values in their form, less the cycles."""
+    unseen: np.ndarray
+    """Likewise, but by cycles that were learned without the row."""
     profiles: dict[int, np.ndarray]
     """By the place of their phases."""
     noise: dict[int, np.ndarray]
@@ -77,28 +83,22 @@ def decompose(cells: np.ndarray, phases: list[Phases], *, held_out: bool) -> Par
     """With `held_out`, the rest is as large as it will be for new rows."""
     lowest, low, middle, high = quantiles_of(cells, 0.001, 0.1, 0.5, 0.9) / 2
     grain = _grain_of(cells)
-    powers = (
-        (PLAIN, ROOT, LOGARITHM) if lowest >= 0 and high > 1.5 * low and middle > low / 2 and middle > 0 else (PLAIN,)
-    )
     unit = max(grain, middle / 5, high / LARGEST)
-    plain = _in_this_form(cells, _form(cells, PLAIN, unit, grain), phases, held_out)
-    best, least = plain, _error(cells, plain) * (1 - _BETTER) if len(powers) > 1 else 0
-    for power in powers[1:]:
-        parts = _in_this_form(cells, _form(cells, power, unit, grain), phases, held_out)
-        if (error := _error(cells, parts)) < least:
-            best, least = parts, error
-    form, rest, profiles = best[:3]
-    period, noise = period_of(rest, switching=bool(states_of(rest, form[GRAIN]).any())), {}
+    best = _in_this_form(cells, _form(cells, PLAIN, unit, grain), phases, held_out)
+    if lowest >= 0 and high > 1.5 * low and middle > 0:
+        bent = [_in_this_form(cells, _form(cells, own, unit, grain), phases, held_out) for own in (ROOT, LOGARITHM)]
+        best = _best_form(cells, [best, *bent])
+    form, rest, unseen, profiles = best[:4]
+    period, noise = period_of(rest, switching=_switches(rest, form)), {}
     if profiles:
-        place = max(profiles, key=lambda place: profiles[place].std())
-        reach = level_reach(len(rest))
-        noise[place] = noise_profile(
-            np.abs(rest - slow_medians(rest, reach, reach)),
-            phases[place],
-            form[GRAIN],
-            switching=bool(states_of(in_form(cells, form), form[GRAIN]).any()),
-        )
-    return Parts(form, rest, profiles, noise, period)
+        place, switching = max(profiles, key=lambda own: profiles[own].std()), _switches(in_form(cells, form), form)
+        errors = np.abs(rest - slow_medians(rest, reach := level_reach(len(rest)), reach))
+        noise[place] = noise_profile(errors, phases[place], form[GRAIN], switching=switching)
+    return Parts(form, rest, unseen, profiles, noise, period)
+
+
+def _switches(values: np.ndarray, form: np.ndarray) -> bool:
+    return bool(states_of(values, form[GRAIN]).any())
 
 
 def _grain_of(cells: np.ndarray) -> float:
@@ -130,12 +130,13 @@ def _form(cells: np.ndarray, power: float, unit: float, grain: float) -> np.ndar
 
 def _in_this_form(cells: np.ndarray, form: np.ndarray, phases: list[Phases], held_out: bool) -> Parts:
     rest, profiles = in_form(cells, form), dict[int, np.ndarray]()
-    has_states = bool(phases and states_of(rest, form[GRAIN]).any())
+    unseen = rest
+    has_states = bool(phases) and _switches(rest, form)
     for place, own in enumerate(phases):
         profile = profile_of(rest, own, held_out=held_out, switching=has_states and not profiles)
         if profile is not None and not _is_alias(rest, own):
-            rest, profiles[place] = rest - profile.fitted, profile.usual
-    return Parts(form, rest, profiles, {})
+            rest, unseen, profiles[place] = rest - profile.fitted, unseen - profile.foretold, profile.usual
+    return Parts(form, rest, unseen, profiles, {})
 
 
 def _is_alias(values: np.ndarray, phases: Phases) -> bool:
@@ -144,12 +145,23 @@ def _is_alias(values: np.ndarray, phases: Phases) -> bool:
     return turns < _FEW_TURNS and 0 < period_of(values) < len(values) / turns / 10
 
 
-def _error(cells: np.ndarray, parts: Parts) -> float:
-    """The mean error, in the column's own units by the Jacobian of the form (Box and Cox, 1964)."""
-    form, reach, known = parts.form, level_reach(len(cells)), ~np.isnan(cells)
-    errors = np.abs(parts.rest - slow_medians(parts.rest, reach, reach))[known]
-    sizes = np.minimum(np.abs(cells[known]) / LARGEST, form[UNIT]) / form[UNIT] * LARGEST
-    slopes = {PLAIN: 1.0, ROOT: 2 * np.sqrt(form[UNIT] * (sizes + 1)), LOGARITHM: form[UNIT] * np.hypot(sizes, 1)}[
-        form[POWER]
-    ]
-    return float(np.nanmean(errors, dtype=np.float64) * form[SPREAD] * np.exp(np.log(slopes).mean()))
+def _best_form(cells: np.ndarray, candidates: list[Parts]) -> Parts:
+    """By the mean error, in the column's own units by the Jacobian of the form (Box and Cox, 1964).
+
+    The first is the plain form. What stands apart in it, and is not ordinary in the last, is left out: else a
+    logarithm would be chosen to hide faults.
+    """
+    errors = [np.abs(own.unseen - medians_around(own.unseen, _NEAR, _NEAR)) for own in candidates]
+    plain, grain = errors[0], candidates[0].form[GRAIN]
+    some = plain[~np.isnan(plain)][:: 1 + len(plain) // _ENOUGH_ROWS]
+    kept, means = plain < fit_tail(some, max(*quantiles_of(some, 0.75), grain))[APART], []
+    kept |= errors[-1] < _ORDINARY * quantiles_of(errors[-1], 0.5)[0]
+    for own, (form, *_) in zip(errors, candidates, strict=True):
+        sizes, slope = np.minimum(np.abs(cells[kept]) / LARGEST, form[UNIT]) / form[UNIT] * LARGEST, 0.0
+        if form[POWER] == ROOT:
+            slope = np.log(2 * np.sqrt(form[UNIT]) * np.sqrt(sizes + 1)).mean()
+        elif form[POWER] == LOGARITHM:
+            slope = np.log(form[UNIT]) + np.log(np.hypot(sizes, 1)).mean()
+        means.append(np.nanmean(own[kept], dtype=np.float64) * form[SPREAD] * np.exp(slope))
+    means[0] *= 1 - _BETTER
+    return candidates[np.argmin(means)]

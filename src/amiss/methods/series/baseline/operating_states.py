@@ -15,7 +15,8 @@ _APART = 4
 def states_of(values: np.ndarray, grain: float) -> np.ndarray:
     """`MOST_STATES` levels, the last repeated. All are 0 unless there are several."""
     marks, noise = quantiles_of(values, *_MARKS), max(*quantiles_of(np.abs(np.diff(values)), 0.5), grain)
-    groups = np.split(marks, np.flatnonzero(np.diff(marks) > _APART * noise) + 1)
+    # A machine that is mostly off shows no noise.
+    groups = np.split(marks, np.flatnonzero(np.diff(marks) > max(_APART * noise, np.ptp(marks) / 40)) + 1)
     groups = [own for own in groups if len(own) >= _FEWEST_MARKS]
     levels = np.array([np.median(own) for own in groups], np.float32)
     if not 1 < len(levels) <= MOST_STATES or max(map(np.ptp, groups)) > np.diff(levels).min() / 2:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.methods.series.baseline.phases import Phases
-from amiss.numerics.gaps import RECURRING
 from amiss.numerics.rolling import medians_around, medians_between, quantiles_of
 
 _NEAR_TURNS = 4
 _SMOOTHED_SHARE = 48
+_LARGE = 6
 # A bin keeps its own median where that lies this many standard errors from its neighbours'.
 _DISTINCT = 3.0
 # A cycle must lower the held-out error by this share, or by so many standard errors.
@@ -23,6 +23,8 @@ class Profile(NamedTuple):
     """For each bin."""
     fitted: np.ndarray
     """For each row. With `held_out`, its own turn has no part in it."""
+    foretold: np.ndarray
+    """For each row, by the other turns."""
 
 
 def profile_of(values: np.ndarray, phases: Phases, *, held_out: bool, switching: bool = False) -> Profile | None:
@@ -44,7 +46,7 @@ def profile_of(values: np.ndarray, phases: Phases, *, held_out: bool, switching:
         return None
     usual = _over_turns(grid, count, False)
     fitted = foretold[0] if held_out else _over_turns(grid, _NEAR_TURNS, False) if best else usual
-    return Profile(usual[:, 0], _at_rows(fitted, phases))
+    return Profile(usual[:, 0], _at_rows(fitted, phases), _at_rows(foretold[best], phases))
 
 
 def noise_profile(sizes: np.ndarray, phases: Phases, least: float, *, switching: bool) -> np.ndarray:
@@ -55,7 +57,10 @@ def noise_profile(sizes: np.ndarray, phases: Phases, least: float, *, switching:
     bound = np.fmax(3 * _of_all_turns(grid), 3 * whole)
     smooth = _smoothed(_mean(np.minimum(grid, bound)), reach)[:, 0]
     # A job that starts a row early or late leaves a large residual at its edges, again and again.
-    rank = 2 if switching else np.clip(grid.shape[1] // 5, 2, RECURRING)
+    # Faults do so too, but at any phase.
+    large = np.count_nonzero(grid > _LARGE * whole, axis=1)
+    by_chance = 0 if switching else int(4 * min(large.mean(), np.median(large) + 0.5))
+    rank = max(2, min(2 + by_chance, grid.shape[1] // 5))
     recurring = -np.sort(-np.nan_to_num(grid))[:, rank] if grid.shape[1] > 5 else 0
     return np.maximum(np.maximum(1.4 * smooth, recurring / 2) / whole, 0.5)
 

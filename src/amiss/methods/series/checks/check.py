@@ -55,6 +55,8 @@ class Account(NamedTuple):
     """Rows × features, for a line of the whole row."""
     features: np.ndarray | None = None
     """Rows × features: what it expects of those that are no numbers."""
+    is_surest: bool = False
+    """Whether its cells count even where another check found more."""
 
 
 class Check(ABC):

@@ -18,7 +18,7 @@ from amiss.runtime.saveable import saved
 
 _FEWEST_ROWS = 40
 _WEIGHT, _FLOOR, _REACH, _DRIFT = 3.0, 0.02, 48, 4.0
-_DOUBT = 2
+_DOUBT = 2.6
 
 
 @saved("method-check")

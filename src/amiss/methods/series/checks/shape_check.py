@@ -32,7 +32,7 @@ _FEWEST_WINDOWS, _CANDIDATES = 5, 16
 _FEWEST_KNOWN, _MOST_KNOWN = 256, {STATISTICS: 1024, OUTLINE: 4096}
 # A window is judged by others that lie at least this share of the series away, so that no fault vouches for itself.
 _APART = 0.1
-_FLOOR, _DRIFT = 0.02, 4.0
+_FLOOR, _DRIFT, _DRIFT_WITHIN = 0.02, 6.0, 3.5
 
 
 @saved("window-library")
@@ -164,4 +164,4 @@ class ShapeCheck(Check):
             ends = np.minimum(at + line.reach - 1, len(at))
             covering = counts[ends] - counts[at]
             means = np.where(covering > 0, (sums[ends] - sums[at]) / np.maximum(covering, 1), np.nan)
-            yield Evidence(line, means.astype(np.float32))
+            yield Evidence(line._replace(drift=_DRIFT_WITHIN), means.astype(np.float32))

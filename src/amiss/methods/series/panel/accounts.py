@@ -21,6 +21,7 @@ def explained(seasonal: Seasonal, checks: list[Check], rows: Residuals, parts: l
         if account.features is not None:
             others = account.features
         if account.cells is not None:
+            by_number = np.where(account.is_surest, np.inf, by_number)
             better = (by_number > most) & ~np.isnan(account.cells)
             cells, most = np.where(better, account.cells, cells), np.where(better, by_number, most)
     if block.cells is None:

@@ -12,8 +12,8 @@ from amiss.methods.series.panel.scales import scale_of
 from amiss.methods.series.panel.score import score_of
 from amiss.methods.series.panel.tiers import Tiers, place_of
 from amiss.numerics.block import Block
-from amiss.numerics.kernels.line_evidence import BLEND, SURPRISE
-from amiss.numerics.rolling import quantiles_of
+from amiss.numerics.kernels.line_evidence import BLEND, HIGHEST, SURPRISE
+from amiss.numerics.rolling import quantiles_of, runs_of
 
 _LIMIT = float(np.log(1000))
 _INNER, _OUTER = 0.1, 0.03
@@ -60,4 +60,8 @@ def _in_hindsight(tiers: Tiers, echoes: np.ndarray, guards: np.ndarray) -> np.nd
     blended = surprises(blends) * ~echoes.any(axis=0)
     # So rough a tail is good for a flag, but no proof that it is clear.
     blended = np.minimum(blended, _LIMIT + _MOST_BEYOND * np.tanh(np.maximum(blended - _LIMIT, 0) / _MOST_BEYOND))
-    return score_of(blended, surprises(tiers.totals[BLEND].sum(axis=0)), guards, _LIMIT)
+    scores = score_of(blended, surprises(tiers.totals[BLEND].sum(axis=0)), guards, _LIMIT)
+    # A larger or longer fault widens the scales that it is judged by, so it is given that back.
+    for first, last in zip(*runs_of(guards > 2 * _LIMIT), strict=True):
+        scores[first:last] += np.log((last - first) * np.maximum(tiers.totals[HIGHEST, 0, first:last], 1))
+    return scores

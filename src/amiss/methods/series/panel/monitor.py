@@ -16,12 +16,14 @@ from amiss.methods.series.panel.score import score_of
 from amiss.methods.series.panel.tiers import REACHES, Tiers, place_of
 from amiss.numerics.block import Block
 from amiss.numerics.kernels.line_evidence import BLEND, SCALE_FIELDS
+from amiss.numerics.rolling import medians_between
 from amiss.runtime.saveable import saved
 
 _LIMIT = float(np.log(100))
 # The blend flags alone only this many times as far out as normal rows reach, for it gathers the drift of every line.
 _DRIFT = 3
 _TIES = 1e-4
+_LATELY = 64
 
 
 @saved("monitor")
@@ -67,7 +69,7 @@ class Monitor:
 
     @cached_property
     def memory(self) -> int:
-        return self.history + int(REACHES[: self.places[:, 0].max(initial=0) + 1].sum())
+        return self.history + _LATELY + int(REACHES[: self.places[:, 0].max(initial=0) + 1].sum())
 
     def _gathered(self, block: Block, state: State, *, parts: bool) -> tuple[Tiers, np.ndarray, Residuals, State]:
         rows, residuals = self.seasonal.residuals(block, state.get("residuals", {}), self.history)
@@ -98,4 +100,7 @@ class Monitor:
 
     def explain(self, block: Block) -> Explained:
         tiers, echoes, rows, _ = self._gathered(block, {}, parts=True)
-        return explained(self.seasonal, self.checks, rows, tiers.parts_by_column(echoes))
+        found, at = explained(self.seasonal, self.checks, rows, tiers.parts_by_column(echoes)), np.arange(len(block))
+        # A fault that has lasted counts for less, so that a new one is not blamed on it.
+        lately = medians_between(found.contributions.T, at - np.minimum(rows.ages, _LATELY), at + 1)
+        return found._replace(contributions=found.contributions / np.sqrt(1 + lately.T))

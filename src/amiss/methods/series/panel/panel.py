@@ -16,6 +16,7 @@ from amiss.methods.series.checks.flat_check import FlatCheck
 from amiss.methods.series.checks.level_check import LevelCheck
 from amiss.methods.series.checks.method_check import MethodCheck
 from amiss.methods.series.checks.shape_check import LONGEST_STRIDE, ShapeCheck
+from amiss.methods.series.checks.turn_check import TurnCheck
 from amiss.methods.series.panel.hindsight import Review
 from amiss.methods.series.panel.monitor import Monitor
 from amiss.numerics.block import Block
@@ -93,7 +94,7 @@ class Checked(Method):
 
 def _checks_named(name: str, seed: int, among: Sequence[str]) -> list[Check]:
     if name == "baseline":
-        return [LevelCheck(), FlatCheck()]
+        return [LevelCheck(), TurnCheck(), FlatCheck()]
     if name in ("shape", "cells"):
         return [ShapeCheck(seed) if name == "shape" else CellCheck(seed)]
     parameters = {"flatlines": "baseline" not in among} if name == "forecast" else {}

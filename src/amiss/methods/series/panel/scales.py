@@ -16,6 +16,10 @@ _TESTS_PER_NUMBER = 4
 _CAUTION_ALONE = 3
 # A lasting size is a fault at so many times the bulk's, or at more where there are many numbers.
 _FAR = 7
+# However long the tail, so is a size this many times beyond all but the few highest, and their drift.
+_OBVIOUS = 8
+# What is apart lies well beyond the reference already, and needs so much less of a margin for drift.
+_ALREADY_FAR = 0.3
 # In a reference, what happens so often, or lasts so many rows, is normal however far out it lies.
 _VOUCHED_EPISODES, _VOUCHED_ROWS = 4, 21
 
@@ -37,6 +41,8 @@ def scale_of(line: Line, sizes: np.ndarray, numbers: int, *, is_reference: bool)
     normal = _vouched(line, sizes, peaks) if is_reference else _regular(sizes, 3 * least)
     caution = 1 if is_reference else _CAUTION_ALONE
     scale[:TAIL_FIELDS] = fit_tail(peaks, least, normal_up_to=normal, tests=numbers + 1, caution=caution)
+    beyond_all = _OBVIOUS * line.drift * max(least, normal, _nth_highest(peaks, _VOUCHED_EPISODES))
+    scale[APART] = min(scale[APART], beyond_all)
     if line.guard is not Guard.TAIL:
         recurring = _nth_highest(peaks, RECURRING) * (line.guard is Guard.LASTING)
         scale[APART] = min(scale[APART], max(_FAR * numbers**0.25 * least, SHORT * max(normal, recurring)))
@@ -44,7 +50,7 @@ def scale_of(line: Line, sizes: np.ndarray, numbers: int, *, is_reference: bool)
     scale[OFFSET] = -np.log(_TESTS_PER_NUMBER * numbers * rows_each)
     if is_reference:
         margin = line.drift * min(for_few(len(sizes) / (1 + line.reach)), 4)
-        scale[[START, APART]] = median + margin * (scale[[START, APART]] - median)
+        scale[[START, APART]] = median + np.array([margin, margin - _ALREADY_FAR]) * (scale[[START, APART]] - median)
         scale[SCALE] *= margin
     return scale
 

@@ -5,6 +5,7 @@ import numpy as np
 # Beyond this a guard's surprise is clear in any file, and the blend ranks the rows better than it does.
 _CLEAR = 18.0
 _FADING = 3
+_RANKING = 10
 
 
 def score_of(blended: np.ndarray, ranking: np.ndarray, guards: np.ndarray, limit: float) -> np.ndarray:
@@ -14,5 +15,5 @@ def score_of(blended: np.ndarray, ranking: np.ndarray, guards: np.ndarray, limit
     """
     beyond = guards - limit
     guarded = np.minimum(guards + _FADING * np.minimum(beyond, 0), _CLEAR)
-    guarded += ranking / 2 * np.clip(beyond / limit, 0, 1)
+    guarded += _RANKING * np.log1p(ranking / _RANKING) / 2 * np.clip(beyond / limit, 0, 1)
     return np.maximum(np.maximum(blended * (blended > limit), guarded), limit * ranking / np.hypot(limit, ranking))

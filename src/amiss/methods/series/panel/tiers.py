@@ -14,7 +14,8 @@ REACHES = np.array([0, 24, 48, 96, 288])
 """Each tier's longest."""
 # A quicker tier accounts for a fault that it saw at so many times its tail's start, once it has fallen so many times.
 # Among many numbers it must fall farther, for a fault may live on in them where no one line shows it.
-_SEEN, _FALLEN, _FARTHER = 5, 3, 1.3
+_SEEN, _FALLEN, _FARTHER = 5, 2.5, 1.4
+_NOTABLE = 4
 
 
 def place_of(line: Line) -> tuple[int, int]:
@@ -45,19 +46,18 @@ class Tiers:
         highest = self.totals[HIGHEST]
         seen = np.zeros((len(REACHES) - 1, highest.shape[1]))
         seen = seen if before is None else np.concatenate([before, seen], axis=1)
-        echoes, quicker, at = (
-            np.zeros(highest.shape, bool),
-            highest[0],
-            np.arange(seen.shape[1] - highest.shape[1], seen.shape[1]),
-        )
+        echoes, at = np.zeros(highest.shape, bool), np.arange(seen.shape[1] - highest.shape[1], seen.shape[1])
+        notable = highest * (self.totals[SURPRISE] > _NOTABLE)
+        quicker, faults = highest[0], notable[0]
         for tier, reach in enumerate(REACHES[1:].tolist(), 1):
             own = seen[tier - 1]
-            own[at[0] :] = quicker
+            own[at[0] :] = faults
             if own.max() > _SEEN:
                 lows = np.maximum(at - (reach if ages is None else np.minimum(ages, reach)), 0)
                 lately = highest_between(own, lows, np.minimum(at + 1 + reach * (ages is None), len(own)))
-                echoes[tier] = lately > np.maximum(_SEEN, self.fallen * quicker)
+                echoes[tier] = (lately > np.maximum(_SEEN, self.fallen * quicker)) & (faults < _SEEN)
             quicker = np.where(echoes[tier], quicker, np.maximum(quicker, highest[tier]))
+            faults = np.where(echoes[tier], faults, np.maximum(faults, notable[tier]))
         return echoes, seen[:, -REACHES[-1] :].copy()
 
     def surprises(self, echoes: np.ndarray) -> np.ndarray:
