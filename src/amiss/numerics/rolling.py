@@ -12,9 +12,19 @@ _SUSPECT = 6
 _REGULAR_SHARE, _JITTER = 0.6, 0.1
 
 
+def line_medians(grid: np.ndarray) -> np.ndarray:
+    """Each line's, as a column, by the rules of `window_medians`."""
+    ordered, lines = np.sort(grid), np.arange(len(grid))
+    counts = (ordered == ordered).sum(axis=1)
+    lower, upper = ordered[lines, np.maximum(counts - 1, 0) // 2], ordered[lines, counts // 2]
+    return np.minimum(np.maximum(lower, 0), upper)[:, None]
+
+
 def medians_between(values: np.ndarray, lows: np.ndarray, highs: np.ndarray, *, leave_out: bool = False) -> np.ndarray:
     """Along the last axis. See `window_medians`."""
     rows = read_only(values.astype(np.float32, copy=False).reshape(-1, values.shape[-1]))
+    if len(lows) == 1 and highs[0] - lows[0] > _WIDEST and not leave_out:
+        return line_medians(rows[:, lows[0] : highs[0]]).reshape(*values.shape[:-1], 1)
     return window_medians(rows, lows, highs, leave_out).reshape(*values.shape[:-1], len(lows))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.methods.series.baseline.phases import Phases
-from amiss.numerics.rolling import medians_around, medians_between, quantiles_of
+from amiss.numerics.rolling import line_medians, medians_around, medians_between, quantiles_of
 
 _NEAR_TURNS = 4
 _SMOOTHED_SHARE = 48
@@ -54,7 +54,7 @@ def noise_profile(sizes: np.ndarray, phases: Phases, least: float, *, switching:
     grid = _grid(sizes, phases)
     whole = max(*quantiles_of(sizes, 0.75), least)
     reach = max(phases.bins // _SMOOTHED_SHARE, -(-20 // grid.shape[1]))
-    bound = np.fmax(3 * _of_all_turns(grid), 3 * whole)
+    bound = np.fmax(3 * line_medians(grid), 3 * whole)
     smooth = _smoothed(_mean(np.minimum(grid, bound)), reach)[:, 0]
     # A job that starts a row early or late leaves a large residual at its edges, again and again.
     # Faults do so too, but at any phase.
@@ -83,18 +83,10 @@ def _at_rows(grid: np.ndarray, phases: Phases) -> np.ndarray:
     return grid[bins, np.minimum(turns, grid.shape[1] - 1)]
 
 
-def _of_all_turns(grid: np.ndarray) -> np.ndarray:
-    """Each line's median, as a column."""
-    ordered = np.sort(grid)
-    counts = (ordered == ordered).sum(axis=1, keepdims=True)
-    lower, upper = (np.take_along_axis(ordered, at, 1) for at in (np.maximum(counts - 1, 0) // 2, counts // 2))
-    return np.minimum(np.maximum(lower, 0), upper)
-
-
 def _turn_levels(grid: np.ndarray) -> np.ndarray:
     """A line through each turn's median, so that a trend is not taken for part of the cycle."""
     bins, turns = grid.shape
-    levels, counts = _of_all_turns(grid.T)[:, 0], (grid == grid).sum(axis=0)
+    levels, counts = line_medians(grid.T)[:, 0], (grid == grid).sum(axis=0)
     whole = np.flatnonzero(counts >= max(0.75 * counts.max(), 1))
     if not len(whole):
         return np.zeros((1, 1), np.float32)
@@ -112,7 +104,7 @@ def _over_turns(grid: np.ndarray, reach: int, leave_out: bool) -> np.ndarray:
         lows = np.clip(np.arange(turns) - reach, 0, turns - 2 * reach - 1)
         own = medians_between(grid, lows, lows + 2 * reach + 1, leave_out=leave_out)
     else:
-        own = _of_other_turns(grid) if leave_out else _of_all_turns(grid)
+        own = _of_other_turns(grid) if leave_out else line_medians(grid)
     smooth = _smoothed(own, len(grid) // _SMOOTHED_SHARE // 2)
     distinct = np.abs(own - smooth) > _DISTINCT * 1.5 * quantiles_of(np.abs(own - smooth)[:, 0], 0.5)
     return np.where(distinct, own, smooth)
@@ -125,7 +117,7 @@ def _of_other_turns(grid: np.ndarray) -> np.ndarray:
     below, above = (
         np.take_along_axis(ordered, at.clip(0, grid.shape[1] - 1), 1) for at in (counts // 2 - 1, (counts + 1) // 2)
     )
-    middle = _of_all_turns(grid)
+    middle = line_medians(grid)
     is_odd = counts % 2 == 1
     others = np.where(grid >= above, below, np.where(grid <= below, above, middle))
     others = np.where(is_odd, np.where(grid == middle, (below + above) / 2, (others + middle) / 2), others)

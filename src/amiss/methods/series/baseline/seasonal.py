@@ -45,11 +45,18 @@ class Residuals(NamedTuple):
     """What was subtracted."""
     noise: np.ndarray
     """How much larger than usual the noise is at each row's phase."""
+    within: slice = slice(None)
+    """Which of the rows of a whole series these are."""
 
     @property
     def first(self) -> int:
         """How many earlier rows stand in front."""
         return len(self.ages) - len(self.block)
+
+    def part(self, at: slice) -> "Residuals":
+        """Of a whole series."""
+        tables = {name: getattr(self, name)[..., at] for name in self._fields[1:-1]}
+        return Residuals(self.block[at], **tables, within=at)
 
 
 @saved("seasonal")

@@ -15,7 +15,7 @@ from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.rolling import medians_around, medians_between, quantiles_of
 from amiss.runtime.saveable import learned, saved
 
-_FEWEST_ROWS, _ENOUGH_ROWS = 200, 8000
+_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_NUMBERS = 200, 8000, 24
 # In nine rows of ten, the other numbers must foretell a number to within this share of its range.
 _LEFT, _SLIGHT = 0.12, 0.01
 _FLOOR, _DRIFT = 0.5, 6.0
@@ -45,7 +45,9 @@ class CellCheck(Check):
         self.ranges = np.zeros((2, 0))
         at = np.flatnonzero(fitted)
         if self.related.sum() > 1 and len(at) >= _FEWEST_ROWS:
-            readings = rows.readings[self.related][:, at[:: 1 + len(at) // _ENOUGH_ROWS]]
+            readings = rows.readings[:, at[:: 1 + len(at) // _ENOUGH_ROWS]]
+            self.related[self.related] = _closest(readings[self.related])
+            readings = readings[self.related]
             cells = Cells(self.seed, states=False).fit(_as_block(readings), known_normal=False)
             errors = np.abs(readings - cells.details(readings, [fields.PREDICTED])[0])
             left = np.array([quantiles_of(own, 0.9)[0] for own in errors])
@@ -104,6 +106,18 @@ class CellCheck(Check):
         expected = np.full(rows.readings.shape, np.nan)
         expected[np.flatnonzero(self.related)[self.foretold]] = self._judge(rows)[1]
         return Account(seasonal.as_cells(rows, expected))
+
+
+def _closest(readings: np.ndarray) -> np.ndarray:
+    """Marks the numbers whose ranks go most closely with another's."""
+    if len(readings) <= _MOST_NUMBERS:
+        return np.ones(len(readings), bool)
+    some = readings[:, :: 1 + readings.shape[1] // 1000]
+    ranks = np.array([np.sort(own).searchsorted(own) for own in some], float)
+    ranks -= ranks.mean(axis=1, keepdims=True)
+    ranks /= np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1)
+    closeness = np.abs(ranks @ ranks.T - np.eye(len(ranks))).max(axis=1) * ranks.any(axis=1)
+    return np.isin(np.arange(len(ranks)), np.argsort(-closeness.round(9), kind="stable")[:_MOST_NUMBERS])
 
 
 def _as_block(readings: np.ndarray) -> Block:

@@ -91,7 +91,7 @@ class LevelCheck(Check):
 
     def account(self, seasonal: Seasonal, rows: Residuals) -> Account:
         if self._expected is not None:
-            return Account(seasonal.in_units(rows, self._expected))
+            return Account(seasonal.in_units(rows, self._expected[:, rows.within]))
         states = nearest_states(rows.values, seasonal.states)
         recent = self._recent_level(rows.values - states, rows)
         return Account(

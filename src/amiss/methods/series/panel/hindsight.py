@@ -1,7 +1,5 @@
 """Judges a whole series by itself. Only here may a score use later rows."""
 
-from functools import cached_property
-
 import numpy as np
 
 from amiss.methods.contract import Explained
@@ -16,6 +14,8 @@ from amiss.numerics.kernels.line_evidence import BLEND, HIGHEST, SURPRISE
 from amiss.numerics.rolling import quantiles_of, runs_of
 
 _LIMIT = float(np.log(1000))
+# Rows are explained a piece at a time, as they are asked for.
+_PIECE, _LEAD_IN = 2048, 256
 _INNER, _OUTER = 0.1, 0.03
 _MARGIN, _MOST_BEYOND = 1.4, 4
 
@@ -31,23 +31,30 @@ class Review:
                 scale = scale_of(line, sizes, numbers, is_reference=False)
                 tiers.add(place, sizes[None], scale[None], np.array([place_of(line)]))
             self.normal = tiers.totals[SURPRISE, 0] < 2 * _LIMIT
-        echoes = tiers.echoes(None)[0]
-        self._parts, surprises = tiers.parts_by_column(echoes), tiers.surprises(echoes)
-        self.scores = _in_hindsight(tiers, echoes, surprises)
+        self._tiers, self._echoes, self._pieces = tiers, tiers.echoes(None)[0], dict[int, Explained]()
+        self.scores = _in_hindsight(tiers, self._echoes)
         self.normal = self.scores < _LIMIT
 
     def explained(self, rows: np.ndarray) -> Explained:
-        contributions, features, cells = self._explained[:3]
-        return Explained(contributions[rows], *(None if own is None else own[rows] for own in (features, cells)))
+        """`rows` must be rising."""
+        found = []
+        for some in np.split(rows, np.flatnonzero(np.diff(rows // _PIECE)) + 1):
+            piece = int(some[0]) // _PIECE
+            at = slice(max(piece * _PIECE - _LEAD_IN, 0), (piece + 1) * _PIECE)
+            if piece not in self._pieces:
+                parts = self._tiers.parts_by_column(self._echoes, at)
+                self._pieces[piece] = explained(self.seasonal, self._checks, self._rows.part(at), parts)
+            found.append([None if own is None else own[some - at.start] for own in self._pieces[piece][:3]])
+        contributions, *expected = zip(*found, strict=True)
+        return Explained(
+            np.concatenate(contributions), *(None if own[0] is None else np.concatenate(own) for own in expected)
+        )
 
-    @cached_property
-    def _explained(self) -> Explained:
-        return explained(self.seasonal, self._checks, self._rows, self._parts)
 
-
-def _in_hindsight(tiers: Tiers, echoes: np.ndarray, guards: np.ndarray) -> np.ndarray:
+def _in_hindsight(tiers: Tiers, echoes: np.ndarray) -> np.ndarray:
     """The blend is a sum of logarithms, so its tail is about exponential."""
     blends = tiers.blends(echoes, np.quantile(tiers.totals[BLEND], 1 - _INNER, axis=1))
+    guards = tiers.surprises(echoes)
     unclear = guards < 2 * _LIMIT
     middle, inner, outer = quantiles_of(
         blends[unclear] if unclear.mean() > 0.5 else blends, 0.5, 1 - _INNER, 1 - _OUTER

@@ -67,5 +67,5 @@ class Tiers:
         """An echo adds no more than its tier's `most`."""
         return np.where(echoes, np.minimum(self.totals[BLEND], most[:, None]), self.totals[BLEND]).sum(axis=0)
 
-    def parts_by_column(self, echoes: np.ndarray) -> list[np.ndarray]:
-        return [np.where(echoes[:, None], 0, own).sum(axis=0) for own in self.parts]
+    def parts_by_column(self, echoes: np.ndarray, at: slice = slice(None)) -> list[np.ndarray]:
+        return [np.where(echoes[:, None, at], 0, own[:, :, at]).sum(axis=0) for own in self.parts]
