@@ -71,8 +71,12 @@ def tep() -> Iterator[Trial]:
         yield Trial(f"d{fault:02}", reference, rows, (np.arange(len(rows)) >= 160) & (fault > 0))
 
 
+SERIES = ("ucr", "wsd", "aiops", "mscloud", "nab_more", "jumpstarter", "mgab", "tods")
+SERIES += ("asd", "smd", "smap_msl", "nab", "daphnet")
+
+
 def series(folder: str) -> Iterator[Trial]:
-    """One of asd, smd, smap_msl, nab and daphnet."""
+    """One of the folders of `series`."""
     for path in some(sorted((DATA / "series" / folder).glob("*.parquet"))):
         table = pl.read_parquet(path)
         training, signals = table["is_train"].cast(pl.Boolean), table.drop("is_train", "label")

@@ -17,7 +17,12 @@ from benchmarks.speed.__main__ import line, run
 
 ROOT = Path(__file__).parents[1]
 # What runs without the public data, as a script's arguments.
-WITHOUT_DATA = {"graph": [], "series": ["auto", "planted"], "table_auto": ["clean", "wild", "rates", "limits"]}
+WITHOUT_DATA = {
+    "graph": [],
+    "series_alone": ["clean"],
+    "series": ["auto", "planted"],
+    "table_auto": ["clean", "wild", "rates", "limits"],
+}
 
 
 def modules(folder):

@@ -14,15 +14,19 @@ import amiss
 from benchmarks import data
 from benchmarks.size import some
 
-SETS = ("skab", "tep", "asd", "smd", "smap_msl", "nab", "daphnet")
+SETS = ("skab", "tep", *data.SERIES)
+
+
+def columns_of(table: pl.DataFrame) -> dict:
+    times = [name for name, kind in table.schema.items() if kind == pl.Datetime or name == "timestamp"]
+    return {"time": times[0] if times else True, "columns": [name for name in table.columns if name not in times]}
 
 
 def scans(name: str, method: str = "auto") -> Iterator[tuple[data.Trial, amiss.Findings]]:
     model, fitted = None, None
     for trial in {"skab": data.skab, "tep": data.tep}.get(name, lambda: data.series(name))():
         if trial.reference is not fitted:
-            time = next(iter(trial.reference.select(pl.col(pl.Datetime)).columns), True)
-            model, fitted = amiss.fit(trial.reference, method=method, time=time), trial.reference
+            model, fitted = amiss.fit(trial.reference, method=method, **columns_of(trial.reference)), trial.reference
         yield trial, model.scan(trial.rows)
 
 

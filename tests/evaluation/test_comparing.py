@@ -79,7 +79,7 @@ def test_by_default_the_methods_suit_the_data(monkeypatch):
     monkeypatch.setattr(comparing, "scan", lambda *data, **keywords: found)
     for_table, for_series = (set(amiss.evaluate(values, y, time=time)["method"]) for time in ("auto", True))
     assert for_table >= {"auto", "kmeans", "som", "autoencoder"}
-    assert for_series - for_table == {"forecast", "var", "graph", "lstm"}
+    assert for_series - for_table == {"baseline", "shape", "forecast", "var", "graph", "lstm"}
 
 
 def test_a_method_that_cannot_run_does_not_stop_the_others():

@@ -61,7 +61,7 @@ def test_an_array_of_another_shape_never_reaches_a_kernel(path, tmp_path):
     content = json.loads(packed(fitted(path))["content.json"])
     for part in parts_in(content):
         # Any number of these will do.
-        free = {"score-tail": "knots", "states": "edges"}.get(part["part"])
+        free = {"score-tail": "knots", "states": "edges", "schedule": "open"}.get(part["part"])
         for name, value in part["fields"].items():
             if isinstance(value, dict) and value.get("shape", [0])[-1] and name != free:
                 value["shape"][-1] -= 1
