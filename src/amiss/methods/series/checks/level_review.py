@@ -47,6 +47,9 @@ def review_level(seasonal: Seasonal, rows: Residuals, j: int, expected: np.ndarr
     yield Evidence(Line(j, 1.5, floor), sudden)
     # Where single rows often reach a level, it is no fault to stay there.
     floor = max(floor, quantiles_of(without_long_faults(sudden, floor), 0.9)[0] / 5)
+    if seasonal.wanders[j]:
+        # Nor to move as far as it often does, as by day in a file too short to show the days.
+        floor = max(floor, quantiles_of(np.abs(values - before), 0.75)[0] / 3)
     for weight, length in ((0, BRIEF_ROWS), (0.5, LASTING_ROWS)):
         smoothed, line = medians_around(values, length // 2, length // 2), Line(j, weight, floor, 0, Guard.LASTING)
         yield Evidence(line, from_nearest(smoothed, 0, first))
