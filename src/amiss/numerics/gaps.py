@@ -10,19 +10,36 @@ USUAL_SPACING = 0.2
 # A larger share of the rows is a population of its own, unless it is this many times more scattered than the bulk.
 _LARGEST_CLUMP, _LARGEST_SCATTER, _SCATTERED = 0.08, 0.22, 4
 _GAP_RATIO = 1.4
-# Where this many rows end in a short tail, so wide a gap needs no other proof.
-_ROWS_TO_TELL, _WIDE_RATIO = 500, 2.2
+# At the end of a tail that is shown to be short, so wide a gap needs no other proof.
+_WIDE_RATIO = 2.2
+# In 90th percentiles: how far a tail that only looks short may go on, over its count; and at most.
+_UNSEEN_REACH, _OBVIOUS = 1000, 15
 # How often a clean table may show a gap.
 _CHANCE = 0.005
 # The usual spacing comes from so many beneath a gap, and from what is expected, which counts as so many.
 _SPACINGS, _PRIOR_SPACINGS = 30, 8
 # Real columns are lumpy. For each share of the rows that a clump holds, it must lie so much farther beyond a short
 # tail, and twice that beyond any other.
-_FARTHER = 35
+_FARTHER = 30
+
+
+def unseen_reach(count: int, length: float | np.ndarray, *, one_side: bool) -> np.ndarray:
+    """So few sizes cannot show that a tail ends before this many times their 90th percentile.
+
+    The highest is `length` times that. `one_side` of a long tail often looks short, so it must look cut off.
+    """
+    return np.minimum(_UNSEEN_REACH * (length**3 if one_side else 1) / max(count, 1), _OBVIOUS)
 
 
 def count_apart(
-    falling: np.ndarray, least: float, normal_up_to: float, *, only_if_short: bool, tests: int, spacing: float
+    falling: np.ndarray,
+    least: float,
+    normal_up_to: float = 0.0,
+    *,
+    only_if_short: bool = False,
+    tests: int = 1,
+    spacing: float = USUAL_SPACING,
+    one_side: bool = False,
 ) -> int:
     """How many of the highest sizes stand apart, where a table is given so many `tests`.
 
@@ -38,17 +55,20 @@ def count_apart(
         rest, ranks = falling[count:], np.arange(1, most - count + 1)
         top = np.maximum(rest[: len(ranks) + _SPACINGS + 1], least)
         bulk, end, third = (rest[ranks + beneath] for beneath in (len(rest) // 10, len(rest) // 500, len(rest) // 3))
-        short = (end < SHORT * bulk) & (bulk < 2 * SHORT * third)
-        is_wide = (
-            (top[ranks] < SHORT * bulk) & (top[ranks - 1] > _WIDE_RATIO * top[ranks]) & (len(rest) >= _ROWS_TO_TELL)
-        )
+        graded = bulk < 2 * SHORT * third
+        short = graded & (end < SHORT * bulk)
+        length = top[ranks] / np.maximum(bulk, top[ranks] / SHORT)
+        unseen = 2 * bulk * unseen_reach(len(rest), length, one_side=one_side)
+        is_wide = (top[ranks] < SHORT * bulk) & (top[ranks - 1] > np.maximum(_WIDE_RATIO * top[ranks], unseen))
         parted = is_wide | _gaps(top, ranks, least, tests, spacing)
         parted &= _beyond_grain(rest, ranks) & (short | (not only_if_short))
         counts = np.where(parted, ranks, _blurred_gaps(top, ranks) * (short & (top[ranks] > normal_up_to)))
-        reach = np.maximum(bulk, least) * (SHORT + _FARTHER * (2 - short) * counts / len(rest))
+        # Many faults widen the unit that `least` is given in: a fifth of the rows double it.
+        width = np.maximum(bulk, least / (1 + 5 * graded * counts / len(rest)))
+        reach = width * (SHORT + _FARTHER * (2 - short) * counts / len(rest))
         valid = (counts > 0) & (top[counts // 2] > reach) & (top[ranks - 1] > normal_up_to)
-        is_scattered = short & parted & (top[counts // 4] - top[3 * counts // 4] > _SCATTERED * np.maximum(bulk, least))
-        valid &= (count + counts <= clump) | is_scattered
+        is_scattered = top[counts // 4] - top[3 * counts // 4] > _SCATTERED * width
+        valid &= (count + counts <= clump) | (graded & parted & is_scattered)
         if not valid.any():
             break
         # The widest gap first, for those above it would lend their number to any gap beneath.
@@ -68,18 +88,21 @@ def _gaps(top: np.ndarray, ranks: np.ndarray, least: float, tests: int, spacing:
 
 
 def _beyond_grain(falling: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """The step from one whole number to the next is no gap."""
-    lower = falling[np.minimum((-falling).searchsorted(-falling[ranks], "right"), len(falling) - 1)]
+    """The step from one whole number to the next is no gap, though each context gives it a slightly different size."""
+    alike = falling[ranks] / np.sqrt(_GAP_RATIO)
+    lower = falling[np.minimum((-falling).searchsorted(-alike, "right"), len(falling) - 1)]
     return falling[ranks - 1] - falling[ranks] > _GAP_RATIO * (falling[ranks] - lower)
 
 
 def _blurred_gaps(top: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Where stragglers lie in a gap, its band of sizes still holds far fewer than a clump in the band above it.
+    """Where stragglers lie in a gap, its band of sizes still holds far fewer than the band amid a clump above it.
 
     For the band that starts at each rank: how many sizes are above its middle, or 0.
     """
-    first, second = ((-top).searchsorted(-top[ranks] * _GAP_RATIO**power) for power in (1, 2))
-    within, beyond = ranks - first, first - second
-    middle = top[first - beyond // 2 - 1]
-    is_graded = (top[second] > middle) & (middle > top[first - 1])
-    return (first + within // 2) * (is_graded & (beyond >= np.maximum(RECURRING, np.maximum(3 * within, second))))
+    above = (-top).searchsorted(-top[ranks] * _GAP_RATIO)
+    start = np.maximum(top[above // 2] / np.sqrt(_GAP_RATIO), top[ranks] * _GAP_RATIO)
+    last, first = ((-top).searchsorted(-start * ratio) for ratio in (1, _GAP_RATIO))
+    within, amid = ranks - above, last - first
+    middle = top[last - amid // 2 - 1]
+    is_graded = (top[first] > middle) & (middle > top[last - 1])
+    return (above + within // 2) * (is_graded & (amid >= np.maximum(RECURRING, np.maximum(3 * within, above / 3))))

@@ -6,7 +6,7 @@ from the others are left out of it, so that faults neither lengthen the tail nor
 
 import numpy as np
 
-from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING, count_apart
+from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING, count_apart, unseen_reach
 from amiss.numerics.kernels.surprises import APART, BONUS, SCALE, SHAPE, START, SURPRISE, TAIL_FIELDS
 
 CLEAR_SURPRISE = 25.0
@@ -28,6 +28,7 @@ def fit_tail(
     caution: float = 1.0,
     tests: int = 1,
     spacing: float = USUAL_SPACING,
+    one_side: bool = False,
 ) -> np.ndarray:
     """The fields of `kernels.surprises`, for sizes of 0 or more.
 
@@ -35,16 +36,22 @@ def fit_tail(
     `caution`, the tail is taken to be less heavy. The other keywords are those of `count_apart`.
     """
     falling, least = np.sort(sizes)[::-1].astype(np.float64), max(least, _TINY)
-    count = count_apart(falling, least, normal_up_to, only_if_short=only_if_short, tests=tests, spacing=spacing)
+    count = count_apart(
+        falling, least, normal_up_to, only_if_short=only_if_short, tests=tests, spacing=spacing, one_side=one_side
+    )
     tail = _through_quantiles(falling[count:], least, normal_up_to, caution, spacing * (spacing > USUAL_SPACING))
     if count:
         tail[APART] = np.sqrt(falling[count - 1] * max(falling[count], falling[count - 1] / 4))
     else:
-        highest = max(falling[:1].sum(), tail[START])
-        # The longer the tail and the fewer the sizes, the farther out a later one must lie to be apart.
-        length = min(highest / tail[START], 1e50)
-        tail[APART] = highest * max(length**3 / 4, SHORT * (1 + RECURRING / max(len(falling), 1)))
+        tail[APART] = apart_from(falling, tail[START], one_side=one_side)
     return tail
+
+
+def apart_from(sizes: np.ndarray, start: float, *, one_side: bool = False) -> float:
+    """Where a later size would stand apart from these: the longer their tail and the fewer they are, the farther."""
+    highest = sizes.max(initial=start)
+    length = min(highest / start, 1e50)
+    return float(max(highest * max(length**3 / 4, SHORT), start * unseen_reach(len(sizes), length, one_side=one_side)))
 
 
 def _through_quantiles(

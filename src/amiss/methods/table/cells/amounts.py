@@ -55,8 +55,11 @@ class Amounts:
     main_context: Annotated[np.ndarray, "judged", np.int64]
 
     @classmethod
-    def learn(cls, rows: Described, judged: int) -> Self:
-        found = in_parallel(lambda j: _predict(rows, j), range(judged), 10 * rows.values.shape[1])
+    def learn(cls, rows: Described, judged: int, whole: "Amounts | None") -> Self:
+        """A calibration fold keeps the inputs that the `whole` chose."""
+        bounds = rows.forms[:, [[fields.LOW], [fields.HIGH]]].swapaxes(0, 1).astype(np.float32)
+        soft = np.arcsinh(np.nan_to_num(rows.values).clip(*bounds) / 3)
+        found = in_parallel(lambda j: _predict(rows, soft, j, whole), range(judged), 10 * rows.values.shape[1])
         inputs, slopes, terms, categories, effects, trees, main = zip(*found, strict=True)
         tables = [table for own in effects for table in own]
         firsts = np.cumsum([0, *map(len, tables)])[:-1].reshape(judged, -1)
@@ -79,7 +82,7 @@ class Amounts:
         )
 
 
-def _predict(rows: Described, j: int) -> _Prediction:
+def _predict(rows: Described, soft: np.ndarray, j: int, whole: Amounts | None) -> _Prediction:
     inputs, slopes, categories = np.full(_INPUTS, -1), np.zeros(_INPUTS), np.full(MOST_CATEGORIES, -1)
     terms, effects = np.array([0, _LEAST_ERROR, 0, _EXTRAPOLATION]), [np.zeros((0, 6))] * MOST_CATEGORIES
     own = np.flatnonzero((rows.states[j] >= fields.BELOW_ZERO) & bool(rows.forms[j, fields.IS_NUMBER]))
@@ -87,7 +90,11 @@ def _predict(rows: Described, j: int) -> _Prediction:
         return _Prediction(inputs, slopes, terms, categories, effects, (Trees.none(), Trees.none()), -1)
     others, target = rows.contexts[rows.contexts != j], rows.values[j, own].astype(np.float64)
     numbers, kinds = others[rows.forms[others, fields.IS_NUMBER] > 0], others[rows.has_states[others]]
-    chosen, related = _best_inputs(rows, numbers, own[:ENOUGH_ROWS], target[:ENOUGH_ROWS])
+    if whole:
+        chosen, related = whole.inputs[j, whole.inputs[j] >= 0], int(np.count_nonzero(whole.slopes[j]))
+    else:
+        best, related = _best_inputs(soft.take(own[:ENOUGH_ROWS], axis=1)[numbers], target[:ENOUGH_ROWS])
+        chosen = numbers[best]
     inputs[: len(chosen)] = chosen
     given = rows.values[chosen][:, own]
     linear = np.r_[np.nan_to_num(given[:related]), np.ones((1, len(own)))]
@@ -122,7 +129,7 @@ def _predict(rows: Described, j: int) -> _Prediction:
     sizes = levels.over_their_spread(np.abs(left) / usual)
     levels.learn_typical(target)
     effects[: len(levels.tables)] = levels.tables
-    main = _main_context(rows, own, np.r_[chosen, levels.columns].astype(int), predicted, usual)
+    main = -1 if whole else _main_context(rows, own, np.r_[chosen, levels.columns].astype(int), predicted, usual)
     error_trees = booster.of_log_sizes(sizes) if booster else Trees.none()
     return _Prediction(inputs, slopes, terms, categories, effects, (trees, error_trees), main)
 
@@ -141,33 +148,34 @@ def _main_context(rows: Described, own: np.ndarray, used: np.ndarray, predicted:
     return int(used[errors.argmin()]) if errors.min() < _UNACCOUNTED * predicted.var() else -1
 
 
-def _best_inputs(rows: Described, numbers: np.ndarray, own: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, int]:
-    """Some of `numbers`, and how many of those, the first, are linearly related to the target.
+def _best_inputs(given: np.ndarray, target: np.ndarray) -> tuple[list[int], int]:
+    """Some of the `given` columns, and how many of those, the first, are linearly related to the target.
 
     These come by forward selection. The others are the likeliest to matter in a curved way, or to the error's size.
     """
-    if not len(numbers):
-        return numbers, 0
-    given = np.nan_to_num(rows.values[numbers][:, own]).clip(
-        *rows.forms[numbers][:, [[fields.LOW], [fields.HIGH]]].swapaxes(0, 1)
-    )
-    both = np.r_[np.arcsinh(given / 3), np.arcsinh(target[None] / 3)]
+    if not len(given):
+        return [], 0
+    both = np.r_[given, np.arcsinh(target[None] / 3)]
     both -= both.mean(axis=1, keepdims=True)
-    products, chosen = both @ both.T, list[int]()
-    least = 1e-3 * products.diagonal()[:-1] + 1e-30
-    while len(chosen) < min(_INPUTS, len(numbers)):
-        gains = products[-1, :-1] ** 2 / (products.diagonal()[:-1] + least)
+    bent = np.abs(both)
+    bent -= bent.mean(axis=1, keepdims=True)
+    squares, bent_squares = (np.einsum("ij,ij->i", own, own) for own in (both, bent))
+    least, targets = 1e-3 * squares + 1e-30, np.c_[both[-1], bent[-1]]
+    merits = np.maximum(
+        *((own @ targets) ** 2 / (sums + least)[:, None] for own, sums in ((both, squares), (bent, bent_squares)))
+    ).max(axis=1)
+    # Each column's product with the target, and with itself, less what the chosen ones account for.
+    shared, factors, chosen = both @ both[-1], np.zeros((0, len(both))), list[int]()
+    while len(chosen) < min(_INPUTS, len(given)):
+        gains = (shared**2 / (squares + least))[:-1]
         best = int(gains.argmax())
-        if gains[best] <= products[-1, -1] * (8 + 2 * np.log(len(numbers))) / len(own) or best in chosen:
+        if gains[best] <= squares[-1] * (8 + 2 * np.log(len(given))) / len(target) or best in chosen:
             break
         chosen.append(best)
-        products = products - np.outer(products[best], products[best]) / (products[best, best] + least[best])
-    bent = np.abs(both) - np.abs(both).mean(axis=1, keepdims=True)
-    merits = [
-        (a[:-1] @ b[-1]) ** 2 / (np.square(a[:-1]).sum(axis=1) + least) for a in (both, bent) for b in (both, bent)
-    ]
-    rest = [k for k in np.argsort(-np.max(merits, axis=0), kind="stable") if k not in chosen]
-    return numbers[[*chosen, *rest][:_INPUTS]], len(chosen)
+        factor = (both @ both[best] - factors[:, best] @ factors) / np.sqrt(squares[best] + least[best])
+        shared, squares, factors = shared - factor * factor[-1], squares - factor**2, np.r_[factors, factor[None]]
+    rest = [k for k in np.argsort(-merits[:-1], kind="stable").tolist() if k not in chosen]
+    return [*chosen, *rest][:_INPUTS], len(chosen)
 
 
 def _robust_slopes(linear: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -63,6 +63,7 @@ class Booster:
         trees, left = Trees.none(), sizes[:_MOST_ROWS].copy()
         for number in range(MOST_TREES // 2):
             bounded = np.minimum(left, 2 * _BOUND)
+            bounded /= max(bounded.mean(), 1)  # or faults in every context would widen the error tree after tree
             leaf_of, counts = self._grown(trees, number, bounded - 1)
             sums = np.bincount(leaf_of[: self._taught], bounded[: self._taught], LEAVES)
             leaves = _RATE * np.log((sums + RECURRING) / (counts + RECURRING))

@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -46,6 +46,8 @@ class Cells(Method):
     forms_: Annotated[np.ndarray, "given × 16"] = learned()
     amounts_: Amounts = learned()
     states_: States = learned()
+    _whole: "Cells | None" = learned(None)
+    """In a calibration fold, the fit on all rows. Its forms, inputs and tails are kept: one row hardly sways them."""
 
     def learn(self, block: Block, known_normal: bool) -> None:
         cells, meant = block.as_cells()
@@ -55,28 +57,36 @@ class Cells(Method):
         cells = cells.take(
             rng.permutation(sample_rows(cells.shape[1], max(20_000, _MOST_CELLS // len(cells)), rng)), axis=1
         )
-        levels = [None if own is None else len(own) for own in meant]
-        self.forms_ = np.array(
-            [
-                number_form(own) if count is None else category_form(count)
-                for own, count in zip(cells, levels, strict=True)
-            ]
-        )
+        whole = self._whole if block.starts is None else None  # a series' fold must know nothing of later rows
+        self.forms_ = whole.forms_ if whole else np.array(list(map(_form_of, cells, meant)))
         values, states = np.empty(cells.shape, np.float32), np.empty(cells.shape, np.int32)
         fields.describe_cells(read_only(cells), 0, self.forms_, values, states, cells.shape[1])
-        some = np.sort(np.nan_to_num(values[:, :5000]))
-        outer = max(1, some.shape[1] // 200) * (some.shape[1] > 2)
-        self.forms_[:, [fields.LOW, fields.HIGH]] = some[:, [outer, -1 - outer]]
+        if not whole:
+            some = np.sort(np.nan_to_num(values[:, :5000]))
+            outer = max(1, some.shape[1] // 200) * (some.shape[1] > 2)
+            self.forms_[:, [fields.LOW, fields.HIGH]] = some[:, [outer, -1 - outer]]
         judged = block.columns
         contexts, has_states = np.arange(len(cells) * (judged <= _MOST_RELATED_COLUMNS)), np.ptp(states, axis=1) > 0
         rows = Described(self.forms_, values, states, contexts, has_states, not known_normal)
-        self.amounts_, self.states_ = Amounts.learn(rows, judged), States.learn(rows, meant[:judged])
-        details = self._judge(cells, detailed=True)[1]
+        self.amounts_ = Amounts.learn(rows, judged, whole.amounts_ if whole else None)
+        self.states_ = States.learn(rows, meant[:judged])
+        if whole:
+            self.amounts_.tails = whole.amounts_.tails
+        else:
+            self._learn_tails(cells, rows, known_normal)
+
+    def _learn_tails(self, cells: np.ndarray, rows: Described, known_normal: bool) -> None:
+        details, judged = self._judge(cells, detailed=True)[1], len(self.amounts_.tails)
         for j in np.flatnonzero(self.forms_[:judged, fields.IS_NUMBER]):
-            measured = states[j] >= fields.BELOW_ZERO
+            form, measured = self.forms_[j], rows.states[j] >= fields.BELOW_ZERO
             residuals, distances = details[[fields.RESIDUAL, fields.DISTANCE], j][:, measured]
-            self.forms_[j, fields.VOID_LOW :] = void_between_populations(values[j, measured], judged)
-            self.amounts_.tails[j] = column_tails(self.forms_[j], residuals, distances, judged, known_normal)
+            form[fields.VOID_LOW :] = void_between_populations(rows.values[j, measured], judged)
+            self.amounts_.tails[j] = column_tails(form, cells[j, measured], residuals, distances, judged, known_normal)
+
+    def for_refit(self, rows: int) -> Self:
+        refit = self.unfitted()
+        refit._whole = self
+        return refit
 
     def sizes(self) -> dict[str, int]:
         return super().sizes() | {"given": len(self.forms_), "judged": len(self.states_.context_of)}
@@ -151,6 +161,10 @@ class Cells(Method):
             left[place] = np.maximum(self._judge(mended)[0] - _WORTH_MENDING / 2, 0).sum(axis=0)
         own = evidence[suspects, rows]
         return suspects[np.where(own > _WORTH_MENDING, left - own / 10, np.inf).argmin(axis=0), rows]
+
+
+def _form_of(cells: np.ndarray, meant: np.ndarray | None) -> np.ndarray:
+    return number_form(cells) if meant is None else category_form(len(meant))
 
 
 def _contexts_named(details: np.ndarray) -> np.ndarray:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from amiss.numerics.gaps import RECURRING, USUAL_SPACING
+from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING
 from amiss.numerics.kernels import cell_evidence as fields
-from amiss.numerics.kernels.surprises import APART
-from amiss.numerics.tails import fit_tail
+from amiss.numerics.kernels.surprises import APART, START
+from amiss.numerics.tails import apart_from, fit_tail
 
 # In usual errors, and in a column's own widths: about where the 90th percentile of a normal distribution lies.
 _LEAST_RESIDUAL, _LEAST_DISTANCE = 2, 1.6
@@ -20,30 +20,61 @@ _CHANCE = 0.005
 
 
 def column_tails(
-    form: np.ndarray, residuals: np.ndarray, distances: np.ndarray, columns: int, known_normal: bool
+    form: np.ndarray, cells: np.ndarray, residuals: np.ndarray, distances: np.ndarray, columns: int, known_normal: bool
 ) -> np.ndarray:
     """The median has a tail above it and one below, for a column may be bounded on one side only."""
     logged = bool(form[fields.UNIT])
-    tails = [fit_tail(residuals, _LEAST_RESIDUAL, only_if_short=known_normal, caution=1 - logged / 2, tests=columns)]
-    spacing = max(USUAL_SPACING, logged * form[fields.SPREAD] / 2)
+    keywords: dict[str, Any] = {"only_if_short": known_normal, "tests": columns}
+    listed = _highest_listed(cells, residuals)
+    tails = [fit_tail(residuals, _LEAST_RESIDUAL, normal_up_to=listed, caution=1 - logged / 2, **keywords)]
+    keywords |= {"tests": 2 * columns, "spacing": max(USUAL_SPACING, logged * form[fields.SPREAD] / 2)}
     for sizes, is_long in ((distances[distances >= 0], logged), (-distances[distances <= 0], False)):
         highest = np.sort(sizes)[: -RECURRING - 1 : -1]
         recurring = highest[-1] if len(sizes) > 2 * RECURRING else 0
-        keywords: dict[str, Any] = {"only_if_short": known_normal, "tests": 2 * columns, "spacing": spacing}
-        tails.append(tail := fit_tail(sizes, _LEAST_DISTANCE, normal_up_to=recurring, **keywords))
+        tails.append(tail := fit_tail(sizes, _LEAST_DISTANCE, normal_up_to=recurring, one_side=True, **keywords))
+        tail[APART] = min(tail[APART], apart_from(np.abs(distances), tail[START]))
         if is_long and recurring:
-            dwarfing = _dwarfing(form, highest[: 1 if known_normal else None], len(distances) * columns)
-            tail[APART] = min(tail[APART], dwarfing)
+            # However long the tail of some amounts, what no lognormal gives stands apart if it dwarfs the rest.
+            lognormal, is_parted = _lognormal_reach(form, len(distances), columns), tail[APART] <= highest[0]
+            dwarfing = _dwarfing(highest[: 1 if known_normal else None])
+            tail[APART] = min(max(min(tail[APART], dwarfing), lognormal), tail[APART] if is_parted else np.inf)
     return np.array(tails)
 
 
-def _dwarfing(form: np.ndarray, highest: np.ndarray, count: int) -> float:
-    """However long the tail of some amounts, the few that dwarf the rest and that no lognormal gives stand apart."""
+def _highest_listed(cells: np.ndarray, residuals: np.ndarray) -> float:
+    """In a list, as of prices, a value that recurs in the same context is on the list: the largest such residual.
+
+    Not so one that dwarfs the others, which is likelier a placeholder such as 9999.
+    """
+    far = np.flatnonzero(residuals > SHORT * _LEAST_RESIDUAL)
+    if len(far) < RECURRING or not _is_list(cells):
+        return 0.0
+    far = far[np.abs(cells[far]) / _DWARFING <= np.quantile(np.abs(cells), 0.75, method="lower")]
+    _, kind, rows = np.unique(cells[far] + 1j * np.log(residuals[far]).round(1), False, True, True)
+    return float(residuals[far[rows[kind] >= RECURRING]].max(initial=0))
+
+
+def _is_list(cells: np.ndarray) -> bool:
+    """Most rows have a value that recurs, and not just because the values are rounded, as ages and ratings are."""
+    distinct, counts = np.unique(cells, return_counts=True)
+    recurring = counts >= RECURRING / 2
+    steps = np.diff(distinct[recurring] / 2)
+    if not len(steps) or 2 * counts[recurring].sum() < len(cells):
+        return False
+    return bool(np.isin((steps / steps.min()).round(2), range(RECURRING)).mean() < 0.5)
+
+
+def _dwarfing(highest: np.ndarray) -> float:
     parted = np.flatnonzero(highest[:-1] > _DWARFING * highest[1:])
-    logarithm = form[fields.CENTRE] - form[fields.SPREAD] * NormalDist().inv_cdf(_CHANCE / count)
+    return float(_DWARFING * highest[parted.max(initial=-1) + 1])
+
+
+def _lognormal_reach(form: np.ndarray, count: int, columns: int) -> float:
+    spreads = -NormalDist().inv_cdf(_CHANCE / (count * columns))
+    # About Student's t, for a spread that was measured between two quantiles.
+    logarithm = form[fields.CENTRE] + form[fields.SPREAD] * spreads * (1 + spreads**2 / count)
     with np.errstate(over="ignore"):
-        lognormal = (form[fields.UNIT] * np.sinh(logarithm) - form[fields.MEDIAN]) / form[fields.WIDTH]
-    return float(max(_DWARFING * highest[parted.max(initial=-1) + 1], lognormal))
+        return float(min((form[fields.UNIT] * np.sinh(logarithm) - form[fields.MEDIAN]) / form[fields.WIDTH], 1e200))
 
 
 def void_between_populations(values: np.ndarray, columns: int) -> tuple[float, float, float]:

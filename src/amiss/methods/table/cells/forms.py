@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amiss.numerics.gaps import RECURRING
+from amiss.numerics.gaps import RECURRING, count_apart
 from amiss.numerics.kernels import cell_evidence as fields
 
 # A value in this share of the rows is a state, such as "no refund", and no measurement.
@@ -47,16 +47,12 @@ def number_form(cells: np.ndarray) -> np.ndarray:
     firsts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
     distinct, counts = ordered[firsts], np.diff(firsts, append=len(ordered))
     measured = ordered
-    if (
-        _MODE_SHARE * len(ordered)
-        <= counts.max()
-        <= len(ordered) - np.clip(_SMALL_TABLE_SHARE * len(ordered), 2, RECURRING)
-    ):
+    if _has_a_state(counts):
         form[fields.MODE] = distinct[counts.argmax()]
         measured = ordered[ordered != form[fields.MODE]]
     form[fields.GRAIN] = _grain(distinct, counts)
-    sizes = np.sort(np.abs(measured[measured != 0]))
-    if _is_skewed(sizes, measured):
+    if _is_skewed(measured) and _is_skewed(_without_strays(measured)):
+        sizes = _sizes(measured)
         least = max(RECURRING, _STATE_SHARE * len(ordered))
         form[fields.UNIT] = max(_at(sizes, 0.01) / 20, 1e-290)
         form[[fields.HAS_ZEROS, fields.HAS_NEGATIVES]] = (measured == 0).sum() >= least, (measured < 0).sum() >= least
@@ -75,13 +71,35 @@ def number_form(cells: np.ndarray) -> np.ndarray:
     return form
 
 
+def _has_a_state(counts: np.ndarray) -> bool:
+    """The top of a hill of whole numbers is none: without it the column would have a hole."""
+    rows, top = counts.sum(), int(counts.argmax())
+    if 0 < top < len(counts) - 1 and min(counts[top - 1], counts[top + 1]) >= _MODE_SHARE * counts[top]:
+        return False
+    return bool(_MODE_SHARE * rows <= counts[top] <= rows - np.clip(_SMALL_TABLE_SHARE * rows, 2, RECURRING))
+
+
 def _at(ordered: np.ndarray, shares: float | np.ndarray) -> np.ndarray:
     return ordered[np.rint(np.multiply(shares, len(ordered) - 1)).astype(int)]
 
 
-def _is_skewed(sizes: np.ndarray, measured: np.ndarray) -> bool:
+def _sizes(measured: np.ndarray) -> np.ndarray:
+    return np.sort(np.abs(measured[measured != 0]))
+
+
+def _without_strays(ordered: np.ndarray) -> np.ndarray:
+    """Less what a gap parts from the rest, for faults would make any column look skewed."""
+    distances = np.abs(ordered / 2 - _at(ordered, 0.5) / 2)
+    falling = np.sort(distances)[::-1]
+    usual = _at(falling, 0.5)
+    if usual < 1e-100 * falling[0] or not usual:
+        return ordered
+    return ordered[distances <= falling[count_apart(falling / usual, 2)]]
+
+
+def _is_skewed(measured: np.ndarray) -> bool:
     """Numbers on both sides of zero have skewed sizes anyway, so these must be mostly of one sign, or very skewed."""
-    if len(sizes) < RECURRING:
+    if len(sizes := _sizes(measured)) < RECURRING:
         return False
     low, middle, high = _at(sizes, np.array([0.05, 0.5, 0.95])) / 16
     fewer = np.abs(min(measured[measured < 0], measured[measured > 0], key=len))
