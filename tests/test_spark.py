@@ -84,6 +84,7 @@ def assert_same(scanned, expected, rtol=1e-6):
     rows = pl.DataFrame(scanned.toArrow()).sort("n")
     assert_allclose(rows["score"], expected.rows["score"], rtol=rtol)
     assert rows["is_anomaly"].equals(expected.rows["is_anomaly"])
+    assert rows["severity"].equals(expected.rows["severity"])
     assert rows["reason"].is_not_null().equals(rows["is_anomaly"])
 
 

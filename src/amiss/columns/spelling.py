@@ -1,8 +1,10 @@
 """Which levels of a category are misspellings of others."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import cached_property
 
 import numpy as np
 
@@ -19,49 +21,78 @@ _MOST_PAIRS = 50_000
 _LONE_CAPITAL = re.compile(r"(?<![A-Z])[A-Z](?![A-Za-z])")
 
 
-def misspellings(levels: list[str], counts: np.ndarray) -> np.ndarray:
-    """For each level: the common one that it is a slip of, or −1.
+class Speller:
+    """Knows the common levels of a category.
 
     Codes such as A12 and A13 differ by design. So beside a common level that has a common neighbour, or in a column
     where many have one, a slip counts only if it brings in a character that no common level has.
     """
+
+    def __init__(self, levels: Sequence[str], counts: Sequence[int]) -> None:
+        self._levels, self._counts = levels, counts
+        self.common = [level for level, count in enumerate(counts) if count >= _FEWEST_ROWS]
+        self._homes: dict[str, list[int]] = defaultdict(list)
+        for level in self.common:
+            for key in _deletions(levels[level]):
+                self._homes[key].append(level)
+        near = {j: self._neighbours(levels[j]) for j in self.common}
+
+        def is_rarer(level: int, other: int) -> bool:
+            return self._is_rare_beside(levels[level], counts[level], other)
+
+        crowded = {j for j in self.common if any(not is_rarer(j, k) and not is_rarer(k, j) for k in near[j])}
+        self._crowded = crowded if 4 * len(crowded) <= len(self.common) else set(self.common)
+        right = (levels[j].casefold() for j in self.common if not any(is_rarer(j, k) for k in near[j][:1]))
+        self._alphabet: set[str] = set().union(*right)
+
+    @cached_property
+    def _rows_with_word(self) -> Counter[str]:
+        rows = Counter[str]()
+        for level, count in zip(self._levels, self._counts, strict=True):
+            rows.update(dict.fromkeys(_words_in(level), count))
+        return rows
+
+    def meant(self, text: str, count: int = 1) -> int:
+        """The common level that a text of so many rows is one slip from, or −1."""
+        return next((other for other in self._neighbours(text)[:1] if self.may_mean(text, count, other)), -1)
+
+    def may_mean(self, text: str, count: int, other: int) -> bool:
+        is_foreign = any(character not in self._alphabet and not character.isdigit() for character in text.casefold())
+        if not self._is_rare_beside(text, count, other) or (other in self._crowded and not is_foreign):
+            return False
+        # A word that other levels have too, as "ak" in ak_hf and ak_pn beside al_hf and al_pn, is meant.
+        new = _words_in(text) - _words_in(self._levels[other])
+        is_known = bool(new) and all(self._rows_with_word[word] - count >= RECURRING for word in new)
+        return not (is_known or _are_fellow_codes(text, self._levels[other]))
+
+    def _neighbours(self, text: str) -> list[int]:
+        near = {other for key in _deletions(text) for other in self._homes.get(key, ())}
+        slips = (other for other in near if _is_one_slip(text.casefold(), self._levels[other].casefold()))
+        return sorted(slips, key=lambda other: (-self._counts[other], other))
+
+    def _is_rare_beside(self, text: str, count: int, other: int) -> bool:
+        return (count < RECURRING or len(text) >= _LONG) and count <= max(1, _RARITY * self._counts[other])
+
+
+def misspellings(levels: list[str], counts: np.ndarray) -> np.ndarray:
+    """For each level: the common one that it is a slip of, or −1."""
     meant = np.full(len(levels), -1)
     rare = np.flatnonzero((counts > 0) & (counts <= max(1, _RARITY * counts.max(initial=0)))).tolist()
-    common = np.flatnonzero(counts >= _FEWEST_ROWS).tolist()
-    if not rare or not common:
+    if not rare or counts.max() < _FEWEST_ROWS:
         return meant
-    texts, homes = [level.casefold() for level in levels], defaultdict(list)
-    for level in common:
-        for key in _deletions(levels[level]):
-            homes[key].append(level)
-
-    def neighbours(level: int) -> list[int]:
-        near = {other for key in _deletions(levels[level]) for other in homes.get(key, ())} - {level}
-        return sorted((k for k in near if _is_one_slip(texts[level], texts[k])), key=lambda k: (-counts[k], k))
-
-    def is_rare_beside(level: int, other: int) -> bool:
-        may_recur = counts[level] < RECURRING or len(texts[level]) >= _LONG
-        return bool(may_recur and counts[level] <= max(1, _RARITY * counts[other]))
-
-    crowded = {j for j in common if any(not is_rare_beside(j, k) and not is_rare_beside(k, j) for k in neighbours(j))}
-    crowded = crowded if 4 * len(crowded) <= len(common) else set(common)
-    alphabet = set().union(*(texts[j] for j in common if not any(is_rare_beside(j, k) for k in neighbours(j)[:1])))
-
-    def settle(level: int, other: int) -> None:
-        is_foreign = any(character not in alphabet and not character.isdigit() for character in texts[level])
-        if is_rare_beside(level, other) and (is_foreign or other not in crowded):
-            meant[level] = -1 if _are_fellow_codes(levels[level], levels[other]) else other
-
-    for level in rare:
-        for other in neighbours(level)[:1]:
-            settle(level, other)
-    if np.count_nonzero(meant >= 0) >= _PROOF and len(rare) * len(common) <= _MOST_PAIRS:
-        right = {texts[level]: level for level in common if meant[level] < 0 and len(texts[level]) <= _LONGEST}
+    speller = Speller(levels, counts.tolist())
+    meant[rare] = [speller.meant(levels[level], counts[level]) for level in rare]
+    if np.count_nonzero(meant >= 0) >= _PROOF and len(rare) * len(speller.common) <= _MOST_PAIRS:
+        right = {levels[k].casefold(): k for k in speller.common if meant[k] < 0 and len(levels[k]) <= _LONGEST}
         for level in (level for level in rare if meant[level] < 0 and counts[level] < _FEWEST_ROWS):
-            as_long = [text for text in right if abs(len(text) - len(texts[level])) <= 1]
-            for text in get_close_matches(texts[level], as_long, 1, _LIKENESS):
-                settle(level, right[text])
+            as_long = [text for text in right if abs(len(text) - len(levels[level])) <= 1]
+            for text in get_close_matches(levels[level].casefold(), as_long, 1, _LIKENESS):
+                meant[level] = right[text] if speller.may_mean(levels[level], counts[level], right[text]) else -1
     return meant
+
+
+def _words_in(level: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", level[:_LONGEST].casefold()))
 
 
 def _deletions(level: str) -> set[str]:

@@ -1,11 +1,15 @@
 """Reasons in the user's own columns and units: "amount 9,400, expected about 120"."""
 
+from functools import lru_cache
+
 import numpy as np
 import polars as pl
 
+from amiss.columns.recording import UNKNOWN_LEVEL
 from amiss.columns.schema import Column
+from amiss.columns.spelling import Speller
 from amiss.explaining.attribution import Attribution, attributable_pieces, attribute
-from amiss.numerics.kernels.encoding import INFINITE, MISSING, MOVED, NEGATIVE, NOVELTIES, UNSEEN
+from amiss.numerics.kernels.encoding import FIRST_LEVEL, INFINITE, MISSING, MOVED, NEGATIVE, NOVELTIES, UNSEEN
 from amiss.reading.names import words
 from amiss.scoring.scanner import Scan
 from amiss.scoring.scorer import Scorer
@@ -84,6 +88,8 @@ def phrases_in_context(scan: Scan, j: int, rows: np.ndarray, found: Attribution)
     column = features[j]
     as_written = None if column.levels is None else written_texts(scan.recording.written(column.name, rows))
     phrases = cell_phrases(column, observed, expected, novel, as_written, scan.known_normal)
+    if len(slips := np.flatnonzero((meant := levels_meant(scan, j, rows, found)) >= 0)):
+        phrases[slips] += ", probably a misspelling of " + level_names(column, meant[slips])
     contexts = np.where((novel == 0) | (contexts == j), contexts, -1)
     for k in np.unique(contexts[(contexts >= 0) & (observed != expected)]).tolist():
         at = np.flatnonzero((contexts == k) & (observed != expected))
@@ -103,6 +109,25 @@ def phrases_in_context(scan: Scan, j: int, rows: np.ndarray, found: Attribution)
         )
         phrases[at] = seen + link + _or_missing(usual) + f" for {name} " + _or_missing(given)
     return phrases
+
+
+def levels_meant(scan: Scan, j: int, rows: np.ndarray, found: Attribution) -> np.ndarray:
+    """For a level that fitting never saw: the known one that it is a slip of. Else −1."""
+    column, meant = scan.schema.features[j], np.full(len(rows), -1)
+    if column.levels is None:
+        return meant
+    new, owners = found.observed[:, j] == UNKNOWN_LEVEL, scan.stretch_of[rows]
+    for number in np.unique(owners[new]):
+        if (scorer := scan.stretches[number].scorer) is not None:
+            counts = scorer.encoder.level_counts[slice(*scorer.encoder.first_entry[j : j + 2])][FIRST_LEVEL:]
+            speller, at = _speller(tuple(column.levels), tuple(counts.tolist())), new & (owners == number)
+            texts = scan.recording.written(column.name, rows[at]).cast(pl.String).fill_null("").to_list()
+            known = {text: speller.meant(text) for text in set(texts)}
+            meant[at] = [known[text] for text in texts]
+    return meant
+
+
+_speller = lru_cache(16)(Speller)
 
 
 def _seen_and_usual(

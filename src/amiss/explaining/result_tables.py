@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from amiss.explaining.attribution import attributable_pieces, attribute
-from amiss.explaining.reasons import as_series, level_names, phrases_in_context, reasons, severities
+from amiss.explaining.reasons import as_series, level_names, levels_meant, phrases_in_context, reasons, severities
 from amiss.explaining.worst import pools
 from amiss.runtime.forks import require_working_polars
 from amiss.runtime.threads import pieces
@@ -80,7 +80,8 @@ def explanation_table(scan: Scan, distinct: np.ndarray) -> pl.DataFrame:
             expected = expected.round_sig_figs(12)  # text would show the rounding noise
         if column.levels is not None:
             observed = scan.recording.written(column.name, distinct)
-            expected = as_series(level_names(column, cells[1]))
+            meant = levels_meant(scan, j, distinct, found)
+            expected = as_series(level_names(column, np.where(meant >= 0, meant, cells[1])))
         frame = {
             "row": distinct + scan.first_row,
             "column": pl.Series([column.name] * len(distinct), dtype=pl.String),

@@ -7,7 +7,8 @@ RECURRING = 10
 SHORT = 2.5
 """A short tail, like the normal distribution's, all but ends within this many times its 90th percentile."""
 USUAL_SPACING = 0.2
-# A larger share of the rows is a population of its own, unless it is this many times more scattered than the bulk.
+# A larger share of the rows is a population of its own, unless it is this many times more scattered than the bulk,
+# and over a third of its own distance.
 _LARGEST_CLUMP, _LARGEST_SCATTER, _SCATTERED = 0.08, 0.22, 4
 _GAP_RATIO = 1.4
 # At the end of a tail that is shown to be short, so wide a gap needs no other proof.
@@ -19,7 +20,7 @@ _CHANCE = 0.005
 # The usual spacing comes from so many beneath a gap, and from what is expected, which counts as so many.
 _SPACINGS, _PRIOR_SPACINGS = 30, 8
 # Real columns are lumpy. For each share of the rows that a clump holds, it must lie so much farther beyond a short
-# tail, and twice that beyond any other.
+# tail, twice that beyond any other, and half as much again where only a short tail may be parted.
 _FARTHER = 30
 
 
@@ -58,16 +59,16 @@ def count_apart(
         graded = bulk < 2 * SHORT * third
         short = graded & (end < SHORT * bulk)
         length = top[ranks] / np.maximum(bulk, top[ranks] / SHORT)
-        unseen = 2 * bulk * unseen_reach(len(rest), length, one_side=one_side)
+        unseen = bulk * unseen_reach(len(rest), length, one_side=one_side) ** 2
         is_wide = (top[ranks] < SHORT * bulk) & (top[ranks - 1] > np.maximum(_WIDE_RATIO * top[ranks], unseen))
         parted = is_wide | _gaps(top, ranks, least, tests, spacing)
         parted &= _beyond_grain(rest, ranks) & (short | (not only_if_short))
         counts = np.where(parted, ranks, _blurred_gaps(top, ranks) * (short & (top[ranks] > normal_up_to)))
         # Many faults widen the unit that `least` is given in: a fifth of the rows double it.
         width = np.maximum(bulk, least / (1 + 5 * graded * counts / len(rest)))
-        reach = width * (SHORT + _FARTHER * (2 - short) * counts / len(rest))
+        reach = width * (SHORT + _FARTHER * (2 - short + only_if_short / 2) * counts / len(rest))
         valid = (counts > 0) & (top[counts // 2] > reach) & (top[ranks - 1] > normal_up_to)
-        is_scattered = top[counts // 4] - top[3 * counts // 4] > _SCATTERED * width
+        is_scattered = top[counts // 4] - top[3 * counts // 4] > np.maximum(_SCATTERED * width, top[counts // 2] / 3)
         valid &= (count + counts <= clump) | (graded & parted & is_scattered)
         if not valid.any():
             break

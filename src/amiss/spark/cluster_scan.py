@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
@@ -18,6 +19,7 @@ _ADDED = [
     (StructField("score", DoubleType()), pa.float64()),
     (StructField("p_value", DoubleType()), pa.float64()),
     (StructField("is_anomaly", BooleanType()), pa.bool_()),
+    (StructField("severity", StringType()), pa.string()),
     (StructField("reason", StringType()), pa.string()),
     (StructField("warming_up", BooleanType()), pa.bool_()),
 ]
@@ -31,7 +33,8 @@ def scan(df: DataFrame, model: Model, *, splits: int | None = None) -> DataFrame
         model: From `amiss.spark.fit`, `amiss.fit` or `amiss.load`.
         splits: Into how many pieces a series without `by` is cut by time. The default is one for each million rows.
 
-    It gives `df`, in any order, with `score`, `p_value`, `is_anomaly` and `reason`, and for a series `warming_up`.
+    It gives `df`, in any order, with `score`, `p_value`, `is_anomaly`, `severity` and `reason`, and for a series
+    `warming_up`. A `severity` depends on the number of rows, so they are counted first.
 
     >>> import amiss.spark
     >>> from amiss.samples import faulty_orders, normal_orders
@@ -48,10 +51,10 @@ def scan(df: DataFrame, model: Model, *, splits: int | None = None) -> DataFrame
     rows, fields = by_position(df), fields_of(df, learned)
     # A missing column is the driver's error, not every task's.
     schema.recording(table_of(rows.limit(1).toArrow(), {name: field.path for name, field in fields.items()}, learned))
-    paths = {name: fields[name].path for name in learned.needed}
+    paths, count = {name: fields[name].path for name in learned.needed}, rows.count()
 
     def judge(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        scanner = model.scanner()
+        scanner = replace(model.scanner(), total_rows=count)
         for batch in filter(len, batches):
             with task_cores():
                 # A slice of a recording goes on from the rows before it, where a whole one would start afresh.
@@ -63,17 +66,20 @@ def scan(df: DataFrame, model: Model, *, splits: int | None = None) -> DataFrame
     rows = rows.withColumn("lead_in", sql.lit(False))
     if schema.series:
         order = time_order(fields, schema)
-        rows, piece = (rows, fields[schema.by].column) if schema.by else _split_by_time(rows, order, model, splits)
+        by = fields[schema.by].column if schema.by else None
+        rows, piece = _split_by_time(rows, count, order, model, splits) if by is None else (rows, by)
         rows = rows.repartition(piece).sortWithinPartitions(piece, order).drop("split")
     judged = rows.mapInArrow(judge, StructType([*rows.schema, *(field for field, _ in added)]))
     return judged.filter(~sql.col("lead_in")).drop("lead_in").toDF(*df.columns, *names)
 
 
-def _split_by_time(rows: DataFrame, order: Column, model: Model, splits: int | None) -> tuple[DataFrame, Column]:
+def _split_by_time(
+    rows: DataFrame, count: int, order: Column, model: Model, splits: int | None
+) -> tuple[DataFrame, Column]:
     """The rows, and the number of each one's piece. A piece also gets the last rows of the one before, to lead in."""
     (method,) = (scorer.method for scorer in model.scorers.values() if scorer is not None)
     # The same windows need the same phase, which a piece cannot know; so a method with a stride is not split.
-    overlap, count = max(2 * rows_kept(method), method.warm_up + 1), rows.count()
+    overlap = max(2 * rows_kept(method), method.warm_up + 1)
     splits = min(splits or -(-count // ROWS_PER_SPLIT), count // (2 * overlap)) if method.alignment == 1 else 1
     split = sql.col("split")
     if splits <= 1:

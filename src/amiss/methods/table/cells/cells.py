@@ -7,11 +7,13 @@ from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.table.cells.amounts import Amounts
 from amiss.methods.table.cells.column_tails import column_tails, void_between_populations
 from amiss.methods.table.cells.forms import Described, category_form, number_form
+from amiss.methods.table.cells.holes import Holes
 from amiss.methods.table.cells.states import States
 from amiss.numerics.block import Block
 from amiss.numerics.compiling import read_only
 from amiss.numerics.folds import sample_rows, without_copies
 from amiss.numerics.kernels import cell_evidence as fields
+from amiss.numerics.kernels.holes import judge_holes
 from amiss.runtime.saveable import learned, saved, saved_fields
 
 _MOST_CELLS = 1_000_000
@@ -46,6 +48,7 @@ class Cells(Method):
     forms_: Annotated[np.ndarray, "given × 16"] = learned()
     amounts_: Amounts = learned()
     states_: States = learned()
+    holes_: Holes = learned()
     _whole: "Cells | None" = learned(None)
     """In a calibration fold, the fit on all rows. Its forms, inputs and tails are kept: one row hardly sways them."""
 
@@ -70,6 +73,9 @@ class Cells(Method):
         rows = Described(self.forms_, values, states, contexts, has_states, not known_normal)
         self.amounts_ = Amounts.learn(rows, judged, whole.amounts_ if whole else None)
         self.states_ = States.learn(rows, meant[:judged])
+        # A series may move on to other values, so it has no holes.
+        has_holes = self.forms_[:judged, fields.IS_NUMBER] * (known_normal and block.starts is None)
+        self.holes_ = Holes.learn([own if wanted else own[:0] for own, wanted in zip(cells, has_holes, strict=False)])
         if whole:
             self.amounts_.tails = whole.amounts_.tails
         else:
@@ -101,7 +107,7 @@ class Cells(Method):
 
     @cached_property
     def _tables(self) -> tuple[tuple, ...]:
-        parts: list[Any] = [self.amounts_, self.states_]
+        parts: list[Any] = [self.amounts_, self.states_, self.holes_]
         return tuple(tuple(getattr(part, name) for name in saved_fields(part.__class__)) for part in parts)
 
     def _judge(self, cells: np.ndarray, *, detailed: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -109,7 +115,9 @@ class Cells(Method):
             raise ValueError(f"{len(cells)} columns were given to a method of {len(self.forms_)}")
         evidence = np.zeros((len(self.amounts_.terms), cells.shape[1]))
         details = np.full((4, *evidence.shape), np.nan) if detailed else _NO_DETAILS
-        fields.judge_cells(read_only(cells), self.forms_, *self._tables, evidence, details)
+        amounts, states, holes = self._tables
+        fields.judge_cells(read_only(cells), self.forms_, amounts, states, evidence, details)
+        judge_holes(read_only(cells), *holes, evidence, details)
         return evidence, details
 
     def score_block(self, block: Block, state: State) -> Scored:

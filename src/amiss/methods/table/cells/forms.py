@@ -52,7 +52,7 @@ def number_form(cells: np.ndarray) -> np.ndarray:
         measured = ordered[ordered != form[fields.MODE]]
     form[fields.GRAIN] = _grain(distinct, counts)
     if _is_skewed(measured) and _is_skewed(_without_strays(measured)):
-        sizes = _sizes(measured)
+        sizes = _magnitudes(measured)
         least = max(RECURRING, _STATE_SHARE * len(ordered))
         form[fields.UNIT] = max(_at(sizes, 0.01) / 20, 1e-290)
         form[[fields.HAS_ZEROS, fields.HAS_NEGATIVES]] = (measured == 0).sum() >= least, (measured < 0).sum() >= least
@@ -83,7 +83,7 @@ def _at(ordered: np.ndarray, shares: float | np.ndarray) -> np.ndarray:
     return ordered[np.rint(np.multiply(shares, len(ordered) - 1)).astype(int)]
 
 
-def _sizes(measured: np.ndarray) -> np.ndarray:
+def _magnitudes(measured: np.ndarray) -> np.ndarray:
     return np.sort(np.abs(measured[measured != 0]))
 
 
@@ -99,7 +99,7 @@ def _without_strays(ordered: np.ndarray) -> np.ndarray:
 
 def _is_skewed(measured: np.ndarray) -> bool:
     """Numbers on both sides of zero have skewed sizes anyway, so these must be mostly of one sign, or very skewed."""
-    if len(sizes := _sizes(measured)) < RECURRING:
+    if len(sizes := _magnitudes(measured)) < RECURRING:
         return False
     low, middle, high = _at(sizes, np.array([0.05, 0.5, 0.95])) / 16
     fewer = np.abs(min(measured[measured < 0], measured[measured > 0], key=len))
