@@ -17,6 +17,7 @@ _SHAPE_ALLOWANCE = 0.2
 # Over the number of sizes beyond the outer quantile: a few cannot show a tail to be lighter.
 _LEAST_SHAPE = 1.5
 _TINY = 1e-100
+_ENOUGH_SIZES = 1000
 
 
 def fit_tail(
@@ -52,6 +53,18 @@ def apart_from(sizes: np.ndarray, start: float, *, one_side: bool = False) -> fl
     highest = sizes.max(initial=start)
     length = min(highest / start, 1e50)
     return float(max(highest * max(length**3 / 4, SHORT), start * unseen_reach(len(sizes), length, one_side=one_side)))
+
+
+def chance_of_heavy_tail(sizes: np.ndarray) -> float:
+    """That these are the sizes of Student's t with 3 degrees and not of normal errors, at even odds beforehand."""
+    squares = np.square(sizes[:: 1 + len(sizes) // _ENOUGH_SIZES].clip(max=1 / _TINY))
+    if not squares.any():
+        return 0.0
+    squares /= squares.mean()
+    variances = np.geomspace(0.02, 1, 12)[:, None]
+    by_t = np.log(4 / (3 * np.pi**2 * variances)) / 2 - 2 * np.log1p(squares / (3 * variances))
+    log_odds = by_t.sum(axis=1).max() + len(squares) * np.log(2 * np.pi * np.e) / 2
+    return float((1 + np.tanh(log_odds / 2)) / 2)
 
 
 def _through_quantiles(

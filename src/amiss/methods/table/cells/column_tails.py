@@ -8,11 +8,13 @@ import numpy as np
 from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.kernels.surprises import APART, START
-from amiss.numerics.tails import apart_from, fit_tail
+from amiss.numerics.tails import apart_from, chance_of_heavy_tail, fit_tail
 
 # In usual errors, and in a column's own widths: about where the 90th percentile of a normal distribution lies.
 _LEAST_RESIDUAL, _LEAST_DISTANCE = 2, 1.6
 _DWARFING = 4
+# Student's t with 3 degrees goes this many times beyond its highest once in a hundred tables ten times as long.
+_HEAVY_REACH = 10
 # A void starts this far from a population, in the span of its middle eight tenths.
 _MARGIN = 1.5
 # How often a clean column may show what is taken for a fault.
@@ -27,18 +29,27 @@ def column_tails(
     keywords: dict[str, Any] = {"only_if_short": known_normal, "tests": columns}
     listed = _highest_listed(cells, residuals)
     tails = [fit_tail(residuals, _LEAST_RESIDUAL, normal_up_to=listed, caution=1 - logged / 2, **keywords)]
+    _allow_for_unseen(tails[0], residuals, residuals)
     keywords |= {"tests": 2 * columns, "spacing": max(USUAL_SPACING, logged * form[fields.SPREAD] / 2)}
     for sizes, is_long in ((distances[distances >= 0], logged), (-distances[distances <= 0], False)):
         highest = np.sort(sizes)[: -RECURRING - 1 : -1]
         recurring = highest[-1] if len(sizes) > 2 * RECURRING else 0
         tails.append(tail := fit_tail(sizes, _LEAST_DISTANCE, normal_up_to=recurring, one_side=True, **keywords))
         tail[APART] = min(tail[APART], apart_from(np.abs(distances), tail[START]))
+        _allow_for_unseen(tail, sizes, np.abs(distances))
         if is_long and recurring:
             # However long the tail of some amounts, what no lognormal gives stands apart if it dwarfs the rest.
             lognormal, is_parted = _lognormal_reach(form, len(distances), columns), tail[APART] <= highest[0]
             dwarfing = _dwarfing(highest[: 1 if known_normal else None])
             tail[APART] = min(max(min(tail[APART], dwarfing), lognormal), tail[APART] if is_parted else np.inf)
     return np.array(tails)
+
+
+def _allow_for_unseen(tail: np.ndarray, sizes: np.ndarray, both_sides: np.ndarray) -> None:
+    """The highest of a heavy tail is often low by chance, so the shape of all the sizes says how far it may go on."""
+    if tail[APART] > sizes.max(initial=0):
+        reach = _HEAVY_REACH * both_sides.max(initial=0, where=both_sides < tail[APART])
+        tail[APART] = max(tail[APART], reach * np.cbrt(min(2 * chance_of_heavy_tail(sizes), 1)))
 
 
 def _highest_listed(cells: np.ndarray, residuals: np.ndarray) -> float:
