@@ -21,7 +21,7 @@ _CHANCE = 0.005
 _SPACINGS, _PRIOR_SPACINGS = 30, 8
 # Real columns are lumpy. For each share of the rows that a clump holds, it must lie so much farther beyond a short
 # tail, twice that beyond any other, and half as much again where only a short tail may be parted.
-_FARTHER = 30
+_FARTHER = 20
 
 
 def unseen_reach(count: int, length: float | np.ndarray, *, one_side: bool) -> np.ndarray:
@@ -41,11 +41,13 @@ def count_apart(
     tests: int = 1,
     spacing: float = USUAL_SPACING,
     one_side: bool = False,
+    above: np.ndarray | None = None,
 ) -> int:
     """How many of the highest sizes stand apart, where a table is given so many `tests`.
 
     No gap lies below `least` or `normal_up_to`. A clean tail is expected to have this `spacing`. With
-    `only_if_short`, nothing is parted from a tail that is not short.
+    `only_if_short`, nothing is parted from a tail that is not short. Where the sizes are of errors, `above` has their
+    signs: a population lies on one side, and faults on both.
     """
     clump = max(int(_LARGEST_CLUMP * len(falling)), 3)
     most, count = (
@@ -66,9 +68,13 @@ def count_apart(
         counts = np.where(parted, ranks, _blurred_gaps(top, ranks) * (short & (top[ranks] > normal_up_to)))
         # Many faults widen the unit that `least` is given in: a fifth of the rows double it.
         width = np.maximum(bulk, least / (1 + 5 * graded * counts / len(rest)))
-        reach = width * (SHORT + _FARTHER * (2 - short + only_if_short / 2) * counts / len(rest))
+        share = np.minimum(counts, clump) / len(rest)
+        reach = width * (SHORT + _FARTHER * (2 - short + only_if_short / 2) * share)
         valid = (counts > 0) & (top[counts // 2] > reach) & (top[ranks - 1] > normal_up_to)
         is_scattered = top[counts // 4] - top[3 * counts // 4] > np.maximum(_SCATTERED * width, top[counts // 2] / 3)
+        if above is not None:
+            balance = np.r_[0, np.where(above[count:most], 1, -1).cumsum()]
+            is_scattered |= 2 * np.abs(balance[counts]) < counts
         valid &= (count + counts <= clump) | (graded & parted & is_scattered)
         if not valid.any():
             break

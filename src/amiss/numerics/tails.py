@@ -30,6 +30,7 @@ def fit_tail(
     tests: int = 1,
     spacing: float = USUAL_SPACING,
     one_side: bool = False,
+    above: np.ndarray | None = None,
 ) -> np.ndarray:
     """The fields of `kernels.surprises`, for sizes of 0 or more.
 
@@ -37,8 +38,16 @@ def fit_tail(
     `caution`, the tail is taken to be less heavy. The other keywords are those of `count_apart`.
     """
     falling, least = np.sort(sizes)[::-1].astype(np.float64), max(least, _TINY)
+    above = None if above is None else above[np.argsort(-sizes)]
     count = count_apart(
-        falling, least, normal_up_to, only_if_short=only_if_short, tests=tests, spacing=spacing, one_side=one_side
+        falling,
+        least,
+        normal_up_to,
+        only_if_short=only_if_short,
+        tests=tests,
+        spacing=spacing,
+        one_side=one_side,
+        above=above,
     )
     tail = _through_quantiles(falling[count:], least, normal_up_to, caution, spacing * (spacing > USUAL_SPACING))
     if count:

@@ -85,9 +85,10 @@ class Cells(Method):
         details, judged = self._judge(cells, detailed=True)[1], len(self.amounts_.tails)
         for j in np.flatnonzero(self.forms_[:judged, fields.IS_NUMBER]):
             form, measured = self.forms_[j], rows.states[j] >= fields.BELOW_ZERO
-            residuals, distances = details[[fields.RESIDUAL, fields.DISTANCE], j][:, measured]
             form[fields.VOID_LOW :] = void_between_populations(rows.values[j, measured], judged)
-            self.amounts_.tails[j] = column_tails(form, cells[j, measured], residuals, distances, judged, known_normal)
+            self.amounts_.tails[j] = column_tails(
+                form, cells[j, measured], details[:, j, measured], judged, known_normal
+            )
 
     def for_refit(self, rows: int) -> Self:
         refit = self.unfitted()

@@ -22,13 +22,18 @@ _CHANCE = 0.005
 
 
 def column_tails(
-    form: np.ndarray, cells: np.ndarray, residuals: np.ndarray, distances: np.ndarray, columns: int, known_normal: bool
+    form: np.ndarray, cells: np.ndarray, details: np.ndarray, columns: int, known_normal: bool
 ) -> np.ndarray:
     """The median has a tail above it and one below, for a column may be bounded on one side only."""
+    residuals, distances, expected = details[[fields.RESIDUAL, fields.DISTANCE, fields.EXPECTED]]
     logged = bool(form[fields.UNIT])
     keywords: dict[str, Any] = {"only_if_short": known_normal, "tests": columns}
     listed = _highest_listed(cells, residuals)
-    tails = [fit_tail(residuals, _LEAST_RESIDUAL, normal_up_to=listed, caution=1 - logged / 2, **keywords)]
+    tails = [
+        fit_tail(
+            residuals, _LEAST_RESIDUAL, normal_up_to=listed, caution=1 - logged / 2, above=cells > expected, **keywords
+        )
+    ]
     _allow_for_unseen(tails[0], residuals, residuals)
     keywords |= {"tests": 2 * columns, "spacing": max(USUAL_SPACING, logged * form[fields.SPREAD] / 2)}
     for sizes, is_long in ((distances[distances >= 0], logged), (-distances[distances <= 0], False)):
