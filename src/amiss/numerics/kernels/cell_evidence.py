@@ -14,7 +14,7 @@ FORM_FIELDS = 16
 # A number's state. A category's is BLANK, or 1 + its level; UNKNOWN is a level that was never seen.
 UNKNOWN, BLANK, AT_MODE, AT_ZERO, BELOW_ZERO, MEASURED = range(-1, 5)
 # What a number's prediction holds besides its slopes, and what each level of a category adds to it.
-INTERCEPT, LEAST_ERROR, LOG_ERROR, EXTRAPOLATION = range(4)
+INTERCEPT, LEAST_ERROR, LOG_ERROR, EXTRAPOLATION, PLAIN_ERROR = range(5)
 LOWER, MIDDLE, UPPER, VARIANCE, LOG_SPREAD, TYPICAL = range(6)
 # What is known of each context of a state, and of each state.
 USUAL, ROWS, DIVERSITY = range(3)
@@ -77,9 +77,10 @@ def _judge_numbers(
     j: int, cells: np.ndarray, values: np.ndarray, states: np.ndarray, forms: np.ndarray, numbers: tuple,
     work: np.ndarray, features: np.ndarray, evidence: np.ndarray, details: np.ndarray, first: int,
 ) -> None:  # fmt: skip
-    inputs, slopes, terms, categories, first_level, effects, asked, limits, leaves, tails, main_context = numbers
+    inputs, slopes, terms, categories, first_level, effects, asked, limits, leaves, tails = numbers[:-2]
+    main_context, misfits = numbers[-2:]
     count, form, own, slots = len(cells), forms[j], values[j], inputs.shape[1]
-    predicted, variance, log_error, beyond = work[0], work[1], work[2], work[3]
+    predicted, variance, log_error, beyond, least = work[0], work[1], work[2], work[3], work[4]
     for i in range(count):
         predicted[i], variance[i], log_error[i], beyond[i] = terms[j, INTERCEPT], 0, terms[j, LOG_ERROR], 0
     for slot in range(slots):
@@ -107,14 +108,26 @@ def _judge_numbers(
     add_trees(features, asked[j, 0], limits[j, 0], leaves[j, 0], count, predicted)
     add_trees(features, asked[j, 1], limits[j, 1], leaves[j, 1], count, log_error)
     for i in range(count):
+        least[i] = terms[j, LEAST_ERROR]
+        # To predict what the column never holds is to extrapolate too.
+        beyond[i] = max(abs(beyond[i]), predicted[i] - form[HIGH], form[LOW] - predicted[i])
+    for stretch in range(misfits.shape[1]):
+        low, high, size = misfits[j, stretch, 0], misfits[j, stretch, 1], misfits[j, stretch, 2]
+        for i in range(count if size > 0 and main_context[j] >= 0 else 0):
+            if low <= values[main_context[j], i] <= high:
+                least[i] = max(least[i], size / 2)
+    for i in range(count):
         if states[j, i] < BELOW_ZERO:
             if details.size:
                 details[EXPECTED, j, first + i] = _in_units(np.float64(predicted[i]), np.int32(MEASURED), form)
             continue
         grain = form[GRAIN] / form[SPREAD] / (np.sqrt(form[UNIT] ** 2 + cells[i] ** 2) if form[UNIT] else 1)
-        error = max(np.exp(log_error[i]), terms[j, LEAST_ERROR], grain / 2)
+        error = max(np.exp(log_error[i]), least[i], grain / 2)
         error = np.sqrt(error**2 + variance[i] + (terms[j, EXTRAPOLATION] * beyond[i]) ** 2)
         residual = abs(np.float64(own[i]) - predicted[i]) / error
+        if residual > 1 and terms[j, PLAIN_ERROR]:
+            off = abs(cells[i] - _in_units(np.float64(predicted[i]), states[j, i], form)) / terms[j, PLAIN_ERROR]
+            residual = min(residual, max(off, 1))
         plain = abs(cells[i]) if states[j, i] == BELOW_ZERO else cells[i]
         distance = min(max((plain - form[MEDIAN]) / form[WIDTH], -LARGEST), LARGEST)
         in_context, alone = surprise_of(residual, tails[j, 0]), surprise_of(abs(distance), tails[j, 1 + (distance < 0)])
@@ -123,7 +136,7 @@ def _judge_numbers(
         if details.size:
             details[RESIDUAL, j, first + i], details[DISTANCE, j, first + i] = residual, distance
             # A context that is itself far out, or that leaves the cell looking ordinary, is no guide.
-            guided = 2 * in_context > alone and abs(beyond[i]) < 1
+            guided = 2 * in_context > alone and beyond[i] < 1
             expected, context = (np.float64(predicted[i]), main_context[j]) if guided else (0.0, -1)
             for slot in range(categories.shape[1] if context >= 0 else 0):
                 if categories[j, slot] == context:
@@ -184,7 +197,7 @@ def judge_cells(
     """Fill `evidence`, which is zeroed, and `details` unless it is empty. Further columns are only context."""
     size = min(TILE, cells.shape[1])
     values, states = np.empty((len(cells), size), np.float32), np.empty((len(cells), size), np.int32)
-    work = np.empty((4, size), np.float32)
+    work = np.empty((5, size), np.float32)
     features = np.zeros((numbers[0].shape[1] + 1 + numbers[3].shape[1], size), np.float32)
     for first in range(0, cells.shape[1], TILE):
         count = min(TILE, cells.shape[1] - first)

@@ -11,6 +11,7 @@ import numpy as np
 from amiss.methods.table.cells.boosting import Booster, Trees, usual_size
 from amiss.methods.table.cells.forms import Described
 from amiss.methods.table.cells.levels import ENOUGH_ROWS, LEAST_SHARE_OF_ERROR, MOST_CATEGORIES, Levels
+from amiss.methods.table.cells.misfits import MOST_MISFITS, misfits_along
 from amiss.numerics.gaps import RECURRING
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.kernels.contexts import errors_by_level
@@ -24,6 +25,8 @@ _BINS, _UNACCOUNTED = 16, 0.3
 _LEAST_ERROR = 0.01
 # The error of a prediction grows by this share of how far it extrapolates.
 _EXTRAPOLATION = 0.3
+# Of the median amount.
+_MOST_PLAIN_ERROR = 0.02
 
 
 class _Prediction(NamedTuple):
@@ -34,6 +37,7 @@ class _Prediction(NamedTuple):
     effects: list[np.ndarray]
     trees: tuple[Trees, Trees]
     main_context: int
+    misfits: np.ndarray
 
 
 @saved("amounts")
@@ -42,7 +46,7 @@ class Amounts:
 
     inputs: Annotated[np.ndarray, "judged × inputs", np.int64]
     slopes: Annotated[np.ndarray, "judged × inputs", np.float32]
-    terms: Annotated[np.ndarray, "judged × 4"]
+    terms: Annotated[np.ndarray, "judged × 5"]
     categories: Annotated[np.ndarray, "judged × categories", np.int64]
     first_level: Annotated[np.ndarray, "judged × categories", np.int64]
     effects: Annotated[np.ndarray, "levels × 6", np.float32]
@@ -53,6 +57,8 @@ class Amounts:
     tails: Annotated[np.ndarray, "judged × 3 × 6"]
     """Of the residual over its error, and of the plain distance above the median and below."""
     main_context: Annotated[np.ndarray, "judged", np.int64]
+    misfits: Annotated[np.ndarray, "judged × stretches × 3", np.float32]
+    """Along the main context, if it is a number."""
 
     @classmethod
     def learn(cls, rows: Described, judged: int, whole: "Amounts | None") -> Self:
@@ -60,13 +66,13 @@ class Amounts:
         bounds = rows.forms[:, [[fields.LOW], [fields.HIGH]]].swapaxes(0, 1).astype(np.float32)
         soft = np.arcsinh(np.nan_to_num(rows.values).clip(*bounds) / 3)
         found = in_parallel(lambda j: _predict(rows, soft, j, whole), range(judged), 10 * rows.values.shape[1])
-        inputs, slopes, terms, categories, effects, trees, main = zip(*found, strict=True)
+        inputs, slopes, terms, categories, effects, trees, main, misfits = zip(*found, strict=True)
         tables = [table for own in effects for table in own]
         firsts = np.cumsum([0, *map(len, tables)])[:-1].reshape(judged, -1)
         asked, limits, leaves = (np.array([[own[field] for own in pair] for pair in trees]) for field in range(3))
         arrays = (np.array(inputs), np.array(slopes, np.float32), np.array(terms), np.array(categories), firsts)
         levels = np.concatenate(tables, dtype=np.float32)
-        return cls(*arrays, levels, asked, limits, leaves, np.ones((judged, 3, 6)), np.array(main))
+        return cls(*arrays, levels, asked, limits, leaves, np.ones((judged, 3, 6)), np.array(main), np.array(misfits))
 
     def is_sound(self, forms: np.ndarray) -> bool:
         """The kernel trusts every index."""
@@ -84,10 +90,11 @@ class Amounts:
 
 def _predict(rows: Described, soft: np.ndarray, j: int, whole: Amounts | None) -> _Prediction:
     inputs, slopes, categories = np.full(_INPUTS, -1), np.zeros(_INPUTS), np.full(MOST_CATEGORIES, -1)
-    terms, effects = np.array([0, _LEAST_ERROR, 0, _EXTRAPOLATION]), [np.zeros((0, 6))] * MOST_CATEGORIES
+    terms, effects = np.array([0, _LEAST_ERROR, 0, _EXTRAPOLATION, 0]), [np.zeros((0, 6))] * MOST_CATEGORIES
+    misfits = np.zeros((MOST_MISFITS, 3), np.float32)
     own = np.flatnonzero((rows.states[j] >= fields.BELOW_ZERO) & bool(rows.forms[j, fields.IS_NUMBER]))
     if len(own) < 2 * RECURRING:
-        return _Prediction(inputs, slopes, terms, categories, effects, (Trees.none(), Trees.none()), -1)
+        return _Prediction(inputs, slopes, terms, categories, effects, (Trees.none(), Trees.none()), -1, misfits)
     others, target = rows.contexts[rows.contexts != j], rows.values[j, own].astype(np.float64)
     numbers, kinds = others[rows.forms[others, fields.IS_NUMBER] > 0], others[rows.has_states[others]]
     if whole:
@@ -118,7 +125,8 @@ def _predict(rows: Described, soft: np.ndarray, j: int, whole: Amounts | None) -
     used = np.r_[: len(chosen), _INPUTS : _INPUTS + 1 + len(middles)]
     booster = Booster(features, used) if len(used) > 1 and len(own) >= _ROWS_FOR_TREES else None
     trees = booster.of_residuals(left, _LEAST_ERROR) if booster else Trees.none()
-    left = left - (booster.values(trees) if booster else 0)
+    curved, fitted = left, booster.values(trees) if booster else np.zeros(len(own))
+    left = curved - fitted
     predicted = target - left
 
     # The error that is expected of a rare level or a blank input is allowed for when scoring, and must not count twice.
@@ -126,12 +134,28 @@ def _predict(rows: Described, soft: np.ndarray, j: int, whole: Amounts | None) -
     left /= np.sqrt(1 + variances / max(usual_size(left), _LEAST_ERROR) ** 2)
     usual = max(usual_size(left), _LEAST_ERROR)
     terms[[fields.LEAST_ERROR, fields.LOG_ERROR]] = max(LEAST_SHARE_OF_ERROR * usual, _LEAST_ERROR), np.log(usual)
+    terms[fields.PLAIN_ERROR] = _plain_error(rows.forms[j], target, predicted)
     sizes = levels.over_their_spread(np.abs(left) / usual)
     levels.learn_typical(target)
     effects[: len(levels.tables)] = levels.tables
-    main = -1 if whole else _main_context(rows, own, np.r_[chosen, levels.columns].astype(int), predicted, usual)
+    contexts = np.r_[chosen, levels.columns].astype(int)
+    main = whole.main_context[j] if whole else _main_context(rows, own, contexts, predicted, usual)
     error_trees = booster.of_log_sizes(sizes) if booster else Trees.none()
-    return _Prediction(inputs, slopes, terms, categories, effects, (trees, error_trees), main)
+    if fitted.any() and main >= 0 and rows.forms[main, fields.IS_NUMBER]:
+        misfits = misfits_along(rows.values[main, own], curved, fitted, _LEAST_ERROR)
+    return _Prediction(inputs, slopes, terms, categories, effects, (trees, error_trees), main, misfits)
+
+
+def _plain_error(form: np.ndarray, target: np.ndarray, predicted: np.ndarray) -> float:
+    """The error of the smallest skewed amounts, in their own units. It does not shrink as they near zero."""
+    if not form[fields.UNIT]:
+        return 0.0
+    smallest = predicted.argsort(kind="stable")[: max(RECURRING, len(target) // 50)]
+    logarithms = np.array([target[smallest], predicted[smallest]]) * form[fields.SPREAD] + form[fields.CENTRE]
+    errors = np.abs(np.diff(np.sinh(logarithms.clip(-200, 200)), axis=0))
+    return float(
+        min(np.median(errors), _MOST_PLAIN_ERROR * form[fields.MEDIAN] / form[fields.UNIT]) * form[fields.UNIT]
+    )
 
 
 def _main_context(rows: Described, own: np.ndarray, used: np.ndarray, predicted: np.ndarray, error: float) -> int:
