@@ -41,13 +41,13 @@ def count_apart(
     tests: int = 1,
     spacing: float = USUAL_SPACING,
     one_side: bool = False,
-    above: np.ndarray | None = None,
+    ways: np.ndarray | None = None,
 ) -> int:
     """How many of the highest sizes stand apart, where a table is given so many `tests`.
 
     No gap lies below `least` or `normal_up_to`. A clean tail is expected to have this `spacing`. With
-    `only_if_short`, nothing is parted from a tail that is not short. Where the sizes are of errors, `above` has their
-    signs: a population lies on one side, and faults on both.
+    `only_if_short`, nothing is parted from a tail that is not short. Each row of `ways` sorts the sizes into two kinds, such as
+    above and below. A population is nearly all of one kind in some way, and faults are not.
     """
     clump = max(int(_LARGEST_CLUMP * len(falling)), 3)
     most, count = (
@@ -72,10 +72,10 @@ def count_apart(
         reach = width * (SHORT + _FARTHER * (2 - short + only_if_short / 2) * share)
         valid = (counts > 0) & (top[counts // 2] > reach) & (top[ranks - 1] > normal_up_to)
         is_scattered = top[counts // 4] - top[3 * counts // 4] > np.maximum(_SCATTERED * width, top[counts // 2] / 3)
-        if above is not None:
-            balance = np.r_[0, np.where(above[count:most], 1, -1).cumsum()]
-            is_scattered |= 2 * np.abs(balance[counts]) < counts
-        valid &= (count + counts <= clump) | (graded & parted & is_scattered)
+        if ways is not None:
+            balances = np.where(ways[:, count:most], 1, -1).cumsum(axis=1)
+            is_scattered |= parted & (2 * np.abs(balances) < ranks).all(axis=0)
+        valid &= (count + counts <= clump) | (graded & is_scattered)
         if not valid.any():
             break
         # The widest gap first, for those above it would lend their number to any gap beneath.
@@ -112,4 +112,4 @@ def _blurred_gaps(top: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     within, amid = ranks - above, last - first
     middle = top[last - amid // 2 - 1]
     is_graded = (top[first] > middle) & (middle > top[last - 1])
-    return (above + within // 2) * (is_graded & (amid >= np.maximum(RECURRING, np.maximum(3 * within, above / 3))))
+    return (above + within // 2) * (is_graded & (amid >= np.maximum(RECURRING, np.maximum(3 * within, above / 4))))

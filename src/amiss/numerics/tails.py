@@ -30,7 +30,7 @@ def fit_tail(
     tests: int = 1,
     spacing: float = USUAL_SPACING,
     one_side: bool = False,
-    above: np.ndarray | None = None,
+    ways: np.ndarray | None = None,
 ) -> np.ndarray:
     """The fields of `kernels.surprises`, for sizes of 0 or more.
 
@@ -38,7 +38,7 @@ def fit_tail(
     `caution`, the tail is taken to be less heavy. The other keywords are those of `count_apart`.
     """
     falling, least = np.sort(sizes)[::-1].astype(np.float64), max(least, _TINY)
-    above = None if above is None else above[np.argsort(-sizes)]
+    ways = None if ways is None else ways[:, np.argsort(-sizes)]
     count = count_apart(
         falling,
         least,
@@ -47,7 +47,7 @@ def fit_tail(
         tests=tests,
         spacing=spacing,
         one_side=one_side,
-        above=above,
+        ways=ways,
     )
     tail = _through_quantiles(falling[count:], least, normal_up_to, caution, spacing * (spacing > USUAL_SPACING))
     if count:

@@ -61,11 +61,13 @@ class Amounts:
     """Along the main context, if it is a number."""
 
     @classmethod
-    def learn(cls, rows: Described, judged: int, whole: "Amounts | None") -> Self:
-        """A calibration fold keeps the inputs that the `whole` chose."""
+    def learn(cls, rows: Described, families: np.ndarray, judged: int, whole: "Amounts | None") -> Self:
+        """Numbers of one family do not predict each other. A calibration fold keeps the inputs that the `whole` chose."""
         bounds = rows.forms[:, [[fields.LOW], [fields.HIGH]]].swapaxes(0, 1).astype(np.float32)
         soft = np.arcsinh(np.nan_to_num(rows.values).clip(*bounds) / 3)
-        found = in_parallel(lambda j: _predict(rows, soft, j, whole), range(judged), 10 * rows.values.shape[1])
+        found = in_parallel(
+            lambda j: _predict(rows, soft, families, j, whole), range(judged), 10 * rows.values.shape[1]
+        )
         inputs, slopes, terms, categories, effects, trees, main, misfits = zip(*found, strict=True)
         tables = [table for own in effects for table in own]
         firsts = np.cumsum([0, *map(len, tables)])[:-1].reshape(judged, -1)
@@ -88,7 +90,7 @@ class Amounts:
         )
 
 
-def _predict(rows: Described, soft: np.ndarray, j: int, whole: Amounts | None) -> _Prediction:
+def _predict(rows: Described, soft: np.ndarray, families: np.ndarray, j: int, whole: Amounts | None) -> _Prediction:
     inputs, slopes, categories = np.full(_INPUTS, -1), np.zeros(_INPUTS), np.full(MOST_CATEGORIES, -1)
     terms, effects = np.array([0, _LEAST_ERROR, 0, _EXTRAPOLATION, 0]), [np.zeros((0, 6))] * MOST_CATEGORIES
     misfits = np.zeros((MOST_MISFITS, 3), np.float32)
@@ -97,6 +99,7 @@ def _predict(rows: Described, soft: np.ndarray, j: int, whole: Amounts | None) -
         return _Prediction(inputs, slopes, terms, categories, effects, (Trees.none(), Trees.none()), -1, misfits)
     others, target = rows.contexts[rows.contexts != j], rows.values[j, own].astype(np.float64)
     numbers, kinds = others[rows.forms[others, fields.IS_NUMBER] > 0], others[rows.has_states[others]]
+    numbers = numbers[families[numbers] != families[j]]
     if whole:
         chosen, related = whole.inputs[j, whole.inputs[j] >= 0], int(np.count_nonzero(whole.slopes[j]))
     else:

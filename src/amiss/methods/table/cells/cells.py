@@ -7,12 +7,14 @@ from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.table.cells.amounts import Amounts
 from amiss.methods.table.cells.column_tails import column_tails, void_between_populations
 from amiss.methods.table.cells.forms import Described, category_form, number_form
+from amiss.methods.table.cells.formulas import Formulas
 from amiss.methods.table.cells.holes import Holes
 from amiss.methods.table.cells.states import States
 from amiss.numerics.block import Block
 from amiss.numerics.compiling import read_only
 from amiss.numerics.folds import sample_rows, without_copies
 from amiss.numerics.kernels import cell_evidence as fields
+from amiss.numerics.kernels.formulas import judge_formulas
 from amiss.numerics.kernels.holes import judge_holes
 from amiss.runtime.saveable import learned, saved, saved_fields
 
@@ -33,6 +35,7 @@ class Cells(Method):
 
     Args:
         seed: Covers every random choice.
+        formulas: Whether numbers in an exact sum or product are held to it, and otherwise judged without each other.
 
     >>> from amiss import Cells, samples, scan
     >>> scan(samples.faulty_orders(), method=Cells()).explain([211])["column"][0]
@@ -44,11 +47,13 @@ class Cells(Method):
     most_rows = 100_000
 
     seed: int = 0
+    formulas: bool = True
 
     forms_: Annotated[np.ndarray, "given × 16"] = learned()
     amounts_: Amounts = learned()
     states_: States = learned()
     holes_: Holes = learned()
+    formulas_: Formulas = learned()
     _whole: "Cells | None" = learned(None)
     """In a calibration fold, the fit on all rows. Its forms, inputs and tails are kept: one row hardly sways them."""
 
@@ -71,7 +76,11 @@ class Cells(Method):
         judged = block.columns
         contexts, has_states = np.arange(len(cells) * (judged <= _MOST_RELATED_COLUMNS)), np.ptp(states, axis=1) > 0
         rows = Described(self.forms_, values, states, contexts, has_states, not known_normal)
-        self.amounts_ = Amounts.learn(rows, judged, whole.amounts_ if whole else None)
+        among = judged * (self.formulas and len(contexts) > 0)
+        self.formulas_ = whole.formulas_ if whole else Formulas.learn(cells[:among], rows)
+        self.amounts_ = Amounts.learn(
+            rows, self.formulas_.families(len(cells)), judged, whole.amounts_ if whole else None
+        )
         self.states_ = States.learn(rows, meant[:judged])
         # A series may move on to other values, so it has no holes.
         has_holes = self.forms_[:judged, fields.IS_NUMBER] * (known_normal and block.starts is None)
@@ -99,7 +108,8 @@ class Cells(Method):
         return super().sizes() | {"given": len(self.forms_), "judged": len(self.states_.context_of)}
 
     def check(self) -> None:
-        if not (self.states_.is_sound(self.forms_) and self.amounts_.is_sound(self.forms_)):
+        is_sound = self.states_.is_sound(self.forms_) and self.amounts_.is_sound(self.forms_)
+        if not (is_sound and self.formulas_.is_sound(len(self.amounts_.terms))):
             raise ValueError("the tables of the cells do not agree")
 
     @property
@@ -108,7 +118,7 @@ class Cells(Method):
 
     @cached_property
     def _tables(self) -> tuple[tuple, ...]:
-        parts: list[Any] = [self.amounts_, self.states_, self.holes_]
+        parts: list[Any] = [self.amounts_, self.states_, self.holes_, self.formulas_]
         return tuple(tuple(getattr(part, name) for name in saved_fields(part.__class__)) for part in parts)
 
     def _judge(self, cells: np.ndarray, *, detailed: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -116,9 +126,10 @@ class Cells(Method):
             raise ValueError(f"{len(cells)} columns were given to a method of {len(self.forms_)}")
         evidence = np.zeros((len(self.amounts_.terms), cells.shape[1]))
         details = np.full((4, *evidence.shape), np.nan) if detailed else _NO_DETAILS
-        amounts, states, holes = self._tables
+        amounts, states, holes, formulas = self._tables
         fields.judge_cells(read_only(cells), self.forms_, amounts, states, evidence, details)
         judge_holes(read_only(cells), *holes, evidence, details)
+        judge_formulas(read_only(cells), self.forms_, *formulas, evidence, details)
         return evidence, details
 
     def score_block(self, block: Block, state: State) -> Scored:

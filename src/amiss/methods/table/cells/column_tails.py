@@ -28,12 +28,10 @@ def column_tails(
     residuals, distances, expected = details[[fields.RESIDUAL, fields.DISTANCE, fields.EXPECTED]]
     logged = bool(form[fields.UNIT])
     keywords: dict[str, Any] = {"only_if_short": known_normal, "tests": columns}
+    # A population lies on one side of its prediction, or, if it is taken for another, on the side of the median.
+    ways = np.array([cells > expected, (cells > expected) == (expected > form[fields.MEDIAN])])
     listed = _highest_listed(cells, residuals)
-    tails = [
-        fit_tail(
-            residuals, _LEAST_RESIDUAL, normal_up_to=listed, caution=1 - logged / 2, above=cells > expected, **keywords
-        )
-    ]
+    tails = [fit_tail(residuals, _LEAST_RESIDUAL, normal_up_to=listed, caution=1 - logged / 2, ways=ways, **keywords)]
     _allow_for_unseen(tails[0], residuals, residuals)
     keywords |= {"tests": 2 * columns, "spacing": max(USUAL_SPACING, logged * form[fields.SPREAD] / 2)}
     for sizes, is_long in ((distances[distances >= 0], logged), (-distances[distances <= 0], False)):
