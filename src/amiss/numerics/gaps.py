@@ -9,7 +9,7 @@ SHORT = 2.5
 USUAL_SPACING = 0.2
 # A larger share of the rows is a population of its own, unless it is this many times more scattered than the bulk,
 # and over a third of its own distance.
-_LARGEST_CLUMP, _LARGEST_SCATTER, _SCATTERED = 0.08, 0.22, 4
+LARGEST_CLUMP, _LARGEST_SCATTER, _SCATTERED = 0.08, 0.22, 4
 _GAP_RATIO = 1.4
 # At the end of a tail that is shown to be short, so wide a gap needs no other proof.
 _WIDE_RATIO = 2.2
@@ -49,7 +49,7 @@ def count_apart(
     `only_if_short`, nothing is parted from a tail that is not short. Each row of `ways` sorts the sizes into two kinds, such as
     above and below. A population is nearly all of one kind in some way, and faults are not.
     """
-    clump = max(int(_LARGEST_CLUMP * len(falling)), 3)
+    clump = max(int(LARGEST_CLUMP * len(falling)), 3)
     most, count = (
         min(clump if only_if_short else max(clump, int(_LARGEST_SCATTER * len(falling))), len(falling) // 4),
         0,

@@ -20,7 +20,7 @@ LOWER, MIDDLE, UPPER, VARIANCE, LOG_SPREAD, TYPICAL = range(6)
 USUAL, ROWS, DIVERSITY = range(3)
 TOTAL, EXCEPTIONS, MEANT, MISSPELT = range(4)
 # The planes of `details`.
-RESIDUAL, DISTANCE, EXPECTED, CONTEXT = range(4)
+RESIDUAL, DISTANCE, EXPECTED, CONTEXT, PREDICTED = PLANES = range(5)
 
 TILE, LARGEST = 256, 10**15
 
@@ -135,6 +135,7 @@ def _judge_numbers(
         evidence[i] = max(in_context, alone)
         if details.size:
             details[RESIDUAL, j, first + i], details[DISTANCE, j, first + i] = residual, distance
+            details[PREDICTED, j, first + i] = _in_units(np.float64(predicted[i]), states[j, i], form)
             # A context that is itself far out, or that leaves the cell looking ordinary, is no guide.
             guided = 2 * in_context > alone and beyond[i] < 1
             expected, context = (np.float64(predicted[i]), main_context[j]) if guided else (0.0, -1)
@@ -175,6 +176,11 @@ def _judge_states(
             rows = max((pair_rows[low] if pairs[low] == key else 0) + 1 - own_row, 1)
             exceptional = max(level[EXCEPTIONS] - own_row, 0) / max(level[TOTAL] - own_row, 1)
             chance = rows / (context[ROWS] + 1 - own_row) * max(context[DIVERSITY], exceptional)
+            if given >= 0 and forms[given, IS_NUMBER] and code > BLANK:
+                # A limit in the context, as between two age groups, falls within a bin.
+                for beside in (code - 1, code + 1):
+                    if BLANK < beside <= edges.shape[1] + 1 and contexts[first_context[j] + 1 + beside, USUAL] == state:
+                        chance = max(chance, 1 / (context[ROWS] + 1))
             surprise, explained_by = -np.log(min(chance, 1)), given
         if level[MISSPELT]:
             surprise, expected, explained_by = surprise + level[MISSPELT], int(level[MEANT]), j

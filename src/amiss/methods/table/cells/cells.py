@@ -125,7 +125,7 @@ class Cells(Method):
         if len(cells) != len(self.forms_):
             raise ValueError(f"{len(cells)} columns were given to a method of {len(self.forms_)}")
         evidence = np.zeros((len(self.amounts_.terms), cells.shape[1]))
-        details = np.full((4, *evidence.shape), np.nan) if detailed else _NO_DETAILS
+        details = np.full((len(fields.PLANES), *evidence.shape), np.nan) if detailed else _NO_DETAILS
         amounts, states, holes, formulas = self._tables
         fields.judge_cells(read_only(cells), self.forms_, amounts, states, evidence, details)
         judge_holes(read_only(cells), *holes, evidence, details)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING
+from amiss.numerics.gaps import LARGEST_CLUMP, RECURRING, SHORT, USUAL_SPACING
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.kernels.surprises import APART, START
 from amiss.numerics.tails import apart_from, chance_of_heavy_tail, fit_tail
@@ -13,6 +13,8 @@ from amiss.numerics.tails import apart_from, chance_of_heavy_tail, fit_tail
 # In usual errors, and in a column's own widths: about where the 90th percentile of a normal distribution lies.
 _LEAST_RESIDUAL, _LEAST_DISTANCE = 2, 1.6
 _DWARFING = 4
+# Errors that differ by less than this share are alike.
+_ALIKE = 0.15
 # Student's t with 3 degrees goes this many times beyond its highest once in a hundred tables ten times as long.
 _HEAVY_REACH = 10
 # A void starts this far from a population, in the span of its middle eight tenths.
@@ -25,13 +27,13 @@ def column_tails(
     form: np.ndarray, cells: np.ndarray, details: np.ndarray, columns: int, known_normal: bool
 ) -> np.ndarray:
     """The median has a tail above it and one below, for a column may be bounded on one side only."""
-    residuals, distances, expected = details[[fields.RESIDUAL, fields.DISTANCE, fields.EXPECTED]]
+    residuals, distances, predicted = details[[fields.RESIDUAL, fields.DISTANCE, fields.PREDICTED]]
     logged = bool(form[fields.UNIT])
     keywords: dict[str, Any] = {"only_if_short": known_normal, "tests": columns}
     # A population lies on one side of its prediction, or, if it is taken for another, on the side of the median.
-    ways = np.array([cells > expected, (cells > expected) == (expected > form[fields.MEDIAN])])
-    listed = _highest_listed(cells, residuals)
-    tails = [fit_tail(residuals, _LEAST_RESIDUAL, normal_up_to=listed, caution=1 - logged / 2, ways=ways, **keywords)]
+    ways = np.array([cells > predicted, (cells > predicted) == (predicted > form[fields.MEDIAN])])
+    normal = max(_highest_listed(cells, residuals), _highest_of_population(form, cells, predicted, residuals))
+    tails = [fit_tail(residuals, _LEAST_RESIDUAL, normal_up_to=normal, caution=1 - logged / 2, ways=ways, **keywords)]
     _allow_for_unseen(tails[0], residuals, residuals)
     keywords |= {"tests": 2 * columns, "spacing": max(USUAL_SPACING, logged * form[fields.SPREAD] / 2)}
     for sizes, is_long in ((distances[distances >= 0], logged), (-distances[distances <= 0], False)):
@@ -66,6 +68,24 @@ def _highest_listed(cells: np.ndarray, residuals: np.ndarray) -> float:
     far = far[np.abs(cells[far]) / _DWARFING <= np.quantile(np.abs(cells), 0.75, method="lower")]
     _, kind, rows = np.unique(cells[far] + 1j * np.log(residuals[far]).round(1), False, True, True)
     return float(residuals[far[rows[kind] >= RECURRING]].max(initial=0))
+
+
+def _highest_of_population(form: np.ndarray, cells: np.ndarray, predicted: np.ndarray, residuals: np.ndarray) -> float:
+    """Where the error is wide enough for much of a second population, the rest of it is no clump of faults."""
+    is_far, highest = residuals > SHORT * _LEAST_RESIDUAL, 0.0
+    if np.count_nonzero(is_far) < RECURRING:
+        return highest
+    both = np.array([cells, predicted]) / 2
+    with np.errstate(over="ignore"):
+        errors = np.subtract(
+            *(np.arcsinh(np.nan_to_num(np.abs(both) / form[fields.UNIT])) if form[fields.UNIT] else both)
+        )
+    for own in (errors, -errors):
+        if len(far := np.sort(own[is_far & (own > 0)])) >= RECURRING:
+            is_alike = np.abs(own / 2 - far[len(far) // 2] / 2) < _ALIKE * far[len(far) // 2] / 2
+            if is_alike.mean() > LARGEST_CLUMP and is_far[is_alike].mean() < 0.75:
+                highest = max(highest, residuals[is_alike].max())
+    return highest
 
 
 def _is_list(cells: np.ndarray) -> bool:

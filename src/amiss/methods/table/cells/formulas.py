@@ -10,9 +10,10 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from amiss.methods.table.cells.forms import Described
-from amiss.numerics.gaps import RECURRING
+from amiss.numerics.gaps import LARGEST_CLUMP, RECURRING
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.kernels.formulas import BLANK_CELL, EXCEPTED
+from amiss.numerics.kernels.surprises import APART
 from amiss.numerics.tails import fit_tail
 from amiss.runtime.saveable import saved
 
@@ -22,8 +23,8 @@ _ROWS_SEARCHED, _ROWS_TRIED = 1000, 20_000
 _PROMISING, _EXACT = 0.15, 0.01
 # No formula is trusted to more digits than this.
 _RELATIVE_ERROR = 1e-3
-# In usual errors, and as a share of the rows.
-_BROKEN, _MOST_BROKEN = 5, 0.08
+# In errors of rounding, and as a share of the rows.
+_BROKEN, _MOST_NEARLY = 5, 0.01
 _BINS = 24
 _LARGEST = 1e100
 
@@ -170,9 +171,11 @@ def _tried(cells: np.ndarray, rows: Described, members: np.ndarray, is_product: 
         within = (given[found[0]] >= found[1]) & (given[found[0]] <= found[2])
         exception = (*found, max(float(np.quantile(sizes[within & (sizes > _BROKEN)], 0.9)), 1))
         sizes[within] /= exception[-1]
-    if (sizes > _BROKEN).mean() > _MOST_BROKEN or _exception(given, rows.forms, sizes > _BROKEN):
+    tail, broken = fit_tail(sizes, 2), sizes > _BROKEN
+    # A formula is kept or broken outright. One that many rows nearly keep is left to the trees.
+    nearly = np.count_nonzero(broken & (sizes < tail[APART]))
+    if broken.mean() > LARGEST_CLUMP or nearly > _MOST_NEARLY * len(sizes) or _exception(given, rows.forms, broken):
         return None
-    tail = fit_tail(sizes, 2, only_if_short=not rows.own_row)
     return _Formula(members, weights, np.array([is_product, constant, step / 2, _RELATIVE_ERROR, *exception]), tail)
 
 
@@ -200,7 +203,7 @@ def _exception(cells: np.ndarray, forms: np.ndarray, broken: np.ndarray) -> tupl
         edges = np.unique(np.sort(own)[:: -(-len(own) // _BINS)] if forms[j, fields.IS_NUMBER] else own)
         groups = edges.searchsorted(own) + edges.searchsorted(own, "right")  # a value that recurs is a group itself
         breaking = np.bincount(groups, broken)
-        within = ((breaking >= RECURRING) & (breaking > (1 - _MOST_BROKEN) * np.bincount(groups)))[groups]
+        within = ((breaking >= RECURRING) & (breaking > (1 - LARGEST_CLUMP) * np.bincount(groups)))[groups]
         if (count := np.count_nonzero(within & broken)) > most:
             # The range runs on into the groups at its ends, for as long as the rows break the formula.
             below, above = (own[~broken & side] for side in (own < own[within].min(), own > own[within].max()))
