@@ -109,8 +109,9 @@ def _judge_numbers(
     add_trees(features, asked[j, 1], limits[j, 1], leaves[j, 1], count, log_error)
     for i in range(count):
         least[i] = terms[j, LEAST_ERROR]
-        # To predict what the column never holds is to extrapolate too.
-        beyond[i] = max(abs(beyond[i]), predicted[i] - form[HIGH], form[LOW] - predicted[i])
+        # To predict far outside the column's range is to extrapolate too.
+        outside = max(predicted[i] - form[HIGH], form[LOW] - predicted[i]) - (form[HIGH] - form[LOW]) / 2
+        beyond[i] = max(abs(beyond[i]), outside)
     for stretch in range(misfits.shape[1]):
         low, high, size = misfits[j, stretch, 0], misfits[j, stretch, 1], misfits[j, stretch, 2]
         for i in range(count if size > 0 and main_context[j] >= 0 else 0):
