@@ -20,7 +20,7 @@ _CHANCE = 0.005
 # The usual spacing comes from so many beneath a gap, and from what is expected, which counts as so many.
 _SPACINGS, _PRIOR_SPACINGS = 30, 8
 # Real columns are lumpy. For each share of the rows that a clump holds, it must lie so much farther beyond a short
-# tail, twice that beyond any other, and half as much again where only a short tail may be parted.
+# tail, and twice that beyond any other, or where only a short tail may be parted.
 _FARTHER = 20
 
 
@@ -69,7 +69,7 @@ def count_apart(
         # Many faults widen the unit that `least` is given in: a fifth of the rows double it.
         width = np.maximum(bulk, least / (1 + 5 * graded * counts / len(rest)))
         share = np.minimum(counts, clump) / len(rest)
-        reach = width * (SHORT + _FARTHER * (2 - short + only_if_short / 2) * share)
+        reach = width * (SHORT + _FARTHER * (2 - short + only_if_short) * share)
         valid = (counts > 0) & (top[counts // 2] > reach) & (top[ranks - 1] > normal_up_to)
         is_scattered = top[counts // 4] - top[3 * counts // 4] > np.maximum(_SCATTERED * width, top[counts // 2] / 3)
         if ways is not None:

@@ -24,7 +24,7 @@ _PROMISING, _EXACT = 0.15, 0.01
 # No formula is trusted to more digits than this.
 _RELATIVE_ERROR = 1e-3
 # In errors of rounding, and as a share of the rows.
-_BROKEN, _MOST_NEARLY = 5, 0.01
+_BROKEN, _MOST_NORMAL = 5, 0.01
 _BINS = 24
 _LARGEST = 1e100
 
@@ -172,9 +172,9 @@ def _tried(cells: np.ndarray, rows: Described, members: np.ndarray, is_product: 
         exception = (*found, max(float(np.quantile(sizes[within & (sizes > _BROKEN)], 0.9)), 1))
         sizes[within] /= exception[-1]
     tail, broken = fit_tail(sizes, 2), sizes > _BROKEN
-    # A formula is kept or broken outright. One that many rows nearly keep is left to the trees.
-    nearly = np.count_nonzero(broken & (sizes < tail[APART]))
-    if broken.mean() > LARGEST_CLUMP or nearly > _MOST_NEARLY * len(sizes) or _exception(given, rows.forms, broken):
+    # A formula is kept or broken outright. One that many rows nearly keep, or break in a reference, is no law.
+    normal = np.count_nonzero(broken & (sizes < tail[APART]) if rows.own_row else broken)
+    if broken.mean() > LARGEST_CLUMP or normal > _MOST_NORMAL * len(sizes) or _exception(given, rows.forms, broken):
         return None
     return _Formula(members, weights, np.array([is_product, constant, step / 2, _RELATIVE_ERROR, *exception]), tail)
 
