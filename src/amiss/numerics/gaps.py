@@ -11,8 +11,8 @@ USUAL_SPACING = 0.2
 # and over a third of its own distance.
 LARGEST_CLUMP, _LARGEST_SCATTER, _SCATTERED = 0.08, 0.22, 4
 _GAP_RATIO = 1.4
-# At the end of a tail that is shown to be short, so wide a gap needs no other proof.
-_WIDE_RATIO = 2.2
+# Where this many rows end in a short tail, so wide a gap needs no other proof.
+_ROWS_TO_TELL, _WIDE_RATIO = 500, 2.2
 # In 90th percentiles: how far a tail that only looks short may go on, over its count; and at most.
 _UNSEEN_REACH, _OBVIOUS = 1000, 15
 # How often a clean table may show a gap.
@@ -20,7 +20,7 @@ _CHANCE = 0.005
 # The usual spacing comes from so many beneath a gap, and from what is expected, which counts as so many.
 _SPACINGS, _PRIOR_SPACINGS = 30, 8
 # Real columns are lumpy. For each share of the rows that a clump holds, it must lie so much farther beyond a short
-# tail, and twice that beyond any other, or where only a short tail may be parted.
+# tail, twice that where only a short tail may be parted, and three times beyond any other.
 _FARTHER = 20
 
 
@@ -46,8 +46,8 @@ def count_apart(
     """How many of the highest sizes stand apart, where a table is given so many `tests`.
 
     No gap lies below `least` or `normal_up_to`. A clean tail is expected to have this `spacing`. With
-    `only_if_short`, nothing is parted from a tail that is not short. Each row of `ways` sorts the sizes into two kinds, such as
-    above and below. A population is nearly all of one kind in some way, and faults are not.
+    `only_if_short`, nothing is parted from a tail that is not short. Each row of `ways` sorts the sizes into two
+    kinds, such as above and below. A population is nearly all of one kind in some way, and faults are not.
     """
     clump = max(int(LARGEST_CLUMP * len(falling)), 3)
     most, count = (
@@ -63,13 +63,13 @@ def count_apart(
         length = top[ranks] / np.maximum(bulk, top[ranks] / SHORT)
         unseen = bulk * unseen_reach(len(rest), length, one_side=one_side) ** 2
         is_wide = (top[ranks] < SHORT * bulk) & (top[ranks - 1] > np.maximum(_WIDE_RATIO * top[ranks], unseen))
-        parted = is_wide | _gaps(top, ranks, least, tests, spacing)
+        parted = (is_wide & (len(rest) >= _ROWS_TO_TELL)) | _gaps(top, ranks, least, tests, spacing)
         parted &= _beyond_grain(rest, ranks) & (short | (not only_if_short))
         counts = np.where(parted, ranks, _blurred_gaps(top, ranks) * (short & (top[ranks] > normal_up_to)))
         # Many faults widen the unit that `least` is given in: a fifth of the rows double it.
         width = np.maximum(bulk, least / (1 + 5 * graded * counts / len(rest)))
         share = np.minimum(counts, clump) / len(rest)
-        reach = width * (SHORT + _FARTHER * (2 - short + only_if_short) * share)
+        reach = width * (SHORT + _FARTHER * (3 - 2 * short + only_if_short) * share)
         valid = (counts > 0) & (top[counts // 2] > reach) & (top[ranks - 1] > normal_up_to)
         is_scattered = top[counts // 4] - top[3 * counts // 4] > np.maximum(_SCATTERED * width, top[counts // 2] / 3)
         if ways is not None:

@@ -23,6 +23,8 @@ TOTAL, EXCEPTIONS, MEANT, MISSPELT = range(4)
 RESIDUAL, DISTANCE, EXPECTED, CONTEXT, PREDICTED = PLANES = range(5)
 
 TILE, LARGEST = 256, 10**15
+# A residual of up to so many errors needs no excuse.
+ORDINARY = 2
 
 
 @kernel
@@ -62,6 +64,15 @@ def _bin_of(value: float, edges: np.ndarray) -> int:
     return code if value == value else BLANK
 
 
+@part
+def _misfit_at(given: float, stretches: np.ndarray, error: float) -> float:
+    """The error, widened where the context lies in a stretch in which the trees are known to be off."""
+    for k in range(len(stretches)):
+        if stretches[k, 0] <= given <= stretches[k, 1]:
+            error = max(error, stretches[k, 2] / ORDINARY)
+    return error
+
+
 @kernel
 def context_codes(values: np.ndarray, states: np.ndarray, forms: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """A number's bin, or a category's state."""
@@ -80,7 +91,7 @@ def _judge_numbers(
     inputs, slopes, terms, categories, first_level, effects, asked, limits, leaves, tails = numbers[:-2]
     main_context, misfits = numbers[-2:]
     count, form, own, slots = len(cells), forms[j], values[j], inputs.shape[1]
-    predicted, variance, log_error, beyond, least = work[0], work[1], work[2], work[3], work[4]
+    predicted, variance, log_error, beyond = work[0], work[1], work[2], work[3]
     for i in range(count):
         predicted[i], variance[i], log_error[i], beyond[i] = terms[j, INTERCEPT], 0, terms[j, LOG_ERROR], 0
     for slot in range(slots):
@@ -108,27 +119,26 @@ def _judge_numbers(
     add_trees(features, asked[j, 0], limits[j, 0], leaves[j, 0], count, predicted)
     add_trees(features, asked[j, 1], limits[j, 1], leaves[j, 1], count, log_error)
     for i in range(count):
-        least[i] = terms[j, LEAST_ERROR]
         # To predict far outside the column's range is to extrapolate too.
         outside = max(predicted[i] - form[HIGH], form[LOW] - predicted[i]) - (form[HIGH] - form[LOW]) / 2
         beyond[i] = max(abs(beyond[i]), outside)
-    for stretch in range(misfits.shape[1]):
-        low, high, size = misfits[j, stretch, 0], misfits[j, stretch, 1], misfits[j, stretch, 2]
-        for i in range(count if size > 0 and main_context[j] >= 0 else 0):
-            if low <= values[main_context[j], i] <= high:
-                least[i] = max(least[i], size / 2)
     for i in range(count):
         if states[j, i] < BELOW_ZERO:
             if details.size:
                 details[EXPECTED, j, first + i] = _in_units(np.float64(predicted[i]), np.int32(MEASURED), form)
             continue
         grain = form[GRAIN] / form[SPREAD] / (np.sqrt(form[UNIT] ** 2 + cells[i] ** 2) if form[UNIT] else 1)
-        error = max(np.exp(log_error[i]), least[i], grain / 2)
+        error = max(np.exp(log_error[i]), terms[j, LEAST_ERROR], grain / 2)
         error = np.sqrt(error**2 + variance[i] + (terms[j, EXTRAPOLATION] * beyond[i]) ** 2)
         residual = abs(np.float64(own[i]) - predicted[i]) / error
-        if residual > 1 and terms[j, PLAIN_ERROR]:
-            off = abs(cells[i] - _in_units(np.float64(predicted[i]), states[j, i], form)) / terms[j, PLAIN_ERROR]
-            residual = min(residual, max(off, 1))
+        if residual > ORDINARY:
+            excused = residual
+            if main_context[j] >= 0:
+                excused = min(excused, residual * error / _misfit_at(values[main_context[j], i], misfits[j], error))
+            if terms[j, PLAIN_ERROR]:
+                off = abs(cells[i] - _in_units(np.float64(predicted[i]), states[j, i], form))
+                excused = min(excused, off / terms[j, PLAIN_ERROR])
+            residual = max(excused, ORDINARY)
         plain = abs(cells[i]) if states[j, i] == BELOW_ZERO else cells[i]
         distance = min(max((plain - form[MEDIAN]) / form[WIDTH], -LARGEST), LARGEST)
         in_context, alone = surprise_of(residual, tails[j, 0]), surprise_of(abs(distance), tails[j, 1 + (distance < 0)])
@@ -204,7 +214,7 @@ def judge_cells(
     """Fill `evidence`, which is zeroed, and `details` unless it is empty. Further columns are only context."""
     size = min(TILE, cells.shape[1])
     values, states = np.empty((len(cells), size), np.float32), np.empty((len(cells), size), np.int32)
-    work = np.empty((5, size), np.float32)
+    work = np.empty((4, size), np.float32)
     features = np.zeros((numbers[0].shape[1] + 1 + numbers[3].shape[1], size), np.float32)
     for first in range(0, cells.shape[1], TILE):
         count = min(TILE, cells.shape[1] - first)

@@ -62,7 +62,7 @@ class Amounts:
 
     @classmethod
     def learn(cls, rows: Described, families: np.ndarray, judged: int, whole: "Amounts | None") -> Self:
-        """Numbers of one family do not predict each other. A calibration fold keeps the inputs that the `whole` chose."""
+        """Numbers of one family do not predict each other. A calibration fold keeps the inputs of the `whole`."""
         bounds = rows.forms[:, [[fields.LOW], [fields.HIGH]]].swapaxes(0, 1).astype(np.float32)
         soft = np.arcsinh(np.nan_to_num(rows.values).clip(*bounds) / 3)
         found = in_parallel(

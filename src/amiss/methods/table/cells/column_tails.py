@@ -35,6 +35,8 @@ def column_tails(
     normal = max(_highest_listed(cells, residuals), _highest_of_population(form, cells, predicted, residuals))
     tails = [fit_tail(residuals, _LEAST_RESIDUAL, normal_up_to=normal, caution=1 - logged / 2, ways=ways, **keywords)]
     _allow_for_unseen(tails[0], residuals, residuals)
+    if not known_normal:
+        _part_the_few(tails[0], residuals, normal)
     keywords |= {"tests": 2 * columns, "spacing": max(USUAL_SPACING, logged * form[fields.SPREAD] / 2)}
     for sizes, is_long in ((distances[distances >= 0], logged), (-distances[distances <= 0], False)):
         highest = np.sort(sizes)[: -RECURRING - 1 : -1]
@@ -53,8 +55,21 @@ def column_tails(
 def _allow_for_unseen(tail: np.ndarray, sizes: np.ndarray, both_sides: np.ndarray) -> None:
     """The highest of a heavy tail is often low by chance, so the shape of all the sizes says how far it may go on."""
     if tail[APART] > sizes.max(initial=0):
-        reach = _HEAVY_REACH * both_sides.max(initial=0, where=both_sides < tail[APART])
-        tail[APART] = max(tail[APART], reach * np.cbrt(min(2 * chance_of_heavy_tail(sizes), 1)))
+        tail[APART] = max(tail[APART], _reach(sizes) * both_sides.max(initial=0, where=both_sides < tail[APART]))
+
+
+def _part_the_few(tail: np.ndarray, residuals: np.ndarray, normal_up_to: float) -> None:
+    """A short table cannot prove a gap by its spacings alone, but the shape of the other residuals can."""
+    falling = np.sort(residuals)[::-1] if RECURRING < len(residuals) else np.zeros(0)
+    top = np.maximum(falling[:RECURRING], 1.5 * _LEAST_RESIDUAL)
+    for count in np.flatnonzero((top[:-1] > SHORT * top[1:]) & (top[:-1] > normal_up_to)) + 1:
+        if (start := max(SHORT, _reach(falling[count:])) * top[count]) < top[count - 1]:
+            tail[APART] = min(tail[APART], max(start, normal_up_to))
+
+
+def _reach(sizes: np.ndarray) -> float:
+    """How many times beyond their highest these sizes may go on."""
+    return _HEAVY_REACH * float(np.cbrt(min(2 * chance_of_heavy_tail(sizes), 1)))
 
 
 def _highest_listed(cells: np.ndarray, residuals: np.ndarray) -> float:

@@ -204,7 +204,7 @@ def _exception(cells: np.ndarray, forms: np.ndarray, broken: np.ndarray) -> tupl
         groups = edges.searchsorted(own) + edges.searchsorted(own, "right")  # a value that recurs is a group itself
         breaking = np.bincount(groups, broken)
         within = ((breaking >= RECURRING) & (breaking > (1 - LARGEST_CLUMP) * np.bincount(groups)))[groups]
-        if (count := np.count_nonzero(within & broken)) > most:
+        if (count := int(np.count_nonzero(within & broken))) > most:
             # The range runs on into the groups at its ends, for as long as the rows break the formula.
             below, above = (own[~broken & side] for side in (own < own[within].min(), own > own[within].max()))
             inner = own[(own > below.max(initial=-np.inf)) & (own < above.min(initial=np.inf))]
