@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, matthews_corrcoef, roc_auc_
 
 import amiss
 from benchmarks import data
-from benchmarks.clean_tables import KINDS, clean_table
+from benchmarks.clean_tables import KINDS, RULES, clean_table, ruled_table
 from benchmarks.size import some
 
 SEEDS = range(3)
@@ -54,6 +54,38 @@ def clean():
         shares = [flags(found).mean() for found in scans]
         quiet = sum(found.verdict == "nothing unusual" for found in scans)
         print(f"| {kind} | {np.mean(shares):.2%} | {max(shares):.2%} | {quiet} of {len(scans)} |")
+
+
+def rules():
+    sizes = (100, 300, 1000, 5000)
+    print('| "Nothing unusual", of 20 | ' + " | ".join(f"{size:,} rows" for size in sizes) + " |\n" + "|---" * 5 + "|")
+    for rule in RULES:
+        verdicts = ([amiss.scan(ruled_table(rule, size, seed)).verdict for seed in some(range(20))] for size in sizes)
+        print(f"| {rule} | " + " | ".join(str(own.count("nothing unusual")) for own in verdicts) + " |")
+
+
+def false_clears():
+    sizes = (50, 200, 1000)
+    print("| Reference rows | " + " | ".join(map(str, sizes)) + " |\n|---|---|---|---|")
+    for kind in ("gaussian", "lognormal", "orders", "heavy-tailed", "jointly heavy-tailed"):
+        cells = []
+        for size in sizes:
+            tables = (clean_table(kind, 11 * size, 5, seed) for seed in some(range(100)))
+            scans = (amiss.scan(table[size:], reference=table[:size]) for table in tables)
+            cells.append(np.mean([found.summary()["clear"] > 0 for found in scans]))
+        print(f"| {kind} | " + " | ".join(f"{cell:.0%}" for cell in cells) + " |")
+
+
+def clumps():
+    print("| Share of the rows | 5σ | 6σ | 7σ | 8σ |\n|---|---|---|---|---|")
+    for share in (0.01, 0.03, 0.05, 0.07):
+        cells, count = [], int(share * 2000)
+        for sigmas in (5, 6, 7, 8):
+            tables = [clean_table("gaussian", 2000, 5, seed) for seed in some(range(20))]
+            for table in tables:
+                table[:count, 0] += sigmas
+            cells.append(np.mean([flags(amiss.scan(table))[:count].mean() for table in tables]))
+        print(f"| {share:.0%} | " + " | ".join(f"{cell:.0%}" for cell in cells) + " |")
 
 
 def rates():
@@ -102,7 +134,9 @@ def wild():
         print(f"One cell {sigmas}σ out: its row alone is flagged in {sum(alone)} of {len(alone)} tables")
 
 
+_PARTS = (adbench, normal, kdd99, clean, rules, wild, clumps, rates, false_clears, limits)
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (adbench, normal, kdd99, clean, wild, rates, limits)}
+    parts = {part.__name__: part for part in _PARTS}
     for name in sys.argv[1:] or parts:
         parts[name]()

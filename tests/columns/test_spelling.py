@@ -26,6 +26,11 @@ def test_one_slip_of_a_common_level(slip):
         {"536379": 30, "C536379": 1},
         {"bake": 100, "cake": 100, "lake": 100, "lace": 1},
         {"north": 30, "nroth": 9},
+        {
+            f"{state}_{code}": count
+            for state, count in (("al", 40), ("ak", 1))
+            for code in ("hf-2", *(f"{a}{a}-{a}" for a in "bcdefghijmn"))
+        },
     ],
 )
 def test_levels_that_differ_by_design(counts):

@@ -159,3 +159,66 @@ def test_a_negative_age(rng):
 def test_a_price_list_with_recurring_discounts_is_normal():
     amount = np.repeat([1118.4, 958.4, 1083.45, 928.45], [107, 67, 11, 11])
     reasons_for({"amount": amount}, [])
+
+
+@pytest.mark.parametrize("scatter", [0, 12])
+def test_faults_of_both_signs_in_a_fifth_of_a_column(rng, scatter):
+    room = rng.normal(100, 1, 2000)
+    room[:400] += rng.choice([-1, 1], 400) * (12 + scatter * rng.uniform(-0.3, 0.7, 400))
+    assert reasons_for({"room": room, "load": rng.normal(size=2000)}, list(range(400)))
+
+
+def test_a_twentieth_of_the_rows_six_deviations_out(rng):
+    table = rng.normal(size=(2000, 5))
+    table[:100, 0] += 6
+    assert amiss.scan(table).rows["is_anomaly"][:100].mean() > 0.85
+
+
+def test_pounds_among_kilograms(rng):
+    height = rng.normal(172, 9, 2000)
+    weight = 75 + 0.8 * (height - 172) + rng.normal(0, 10, 2000)
+    weight[:100] *= 2.2046
+    flags = amiss.scan({"height": height.round(), "weight": weight.round(1)}).rows["is_anomaly"]
+    assert flags[:100].mean() > 0.9
+    assert flags[100:].sum() <= 10
+
+
+def test_two_populations_that_are_sometimes_taken_for_each_other(rng):
+    plan = rng.integers(2, size=3000)
+    fee = np.where(rng.random(3000) < 0.85, plan, 1 - plan) * 40 + rng.normal(20, 1, 3000)
+    assert amiss.scan({"plan": named("plan", plan), "fee": fee}).rows["is_anomaly"].mean() <= 0.005
+
+
+def test_a_wild_cell_in_a_short_table_is_clear(rng):
+    table = rng.normal(size=(300, 5))
+    table[7, 0] = 10
+    assert amiss.scan(table).rows["severity"][7] == "clear"
+
+
+@pytest.mark.parametrize("rows", [50, 200])
+def test_a_short_reference_with_heavy_tails_seldom_gives_a_clear_finding(rows):
+    tables = np.random.default_rng(0).standard_t(3, (20, 11 * rows, 5))
+    assert sum(amiss.scan(table[rows:], reference=table[:rows]).summary()["clear"] > 0 for table in tables) <= 3
+
+
+def test_a_second_price_band_of_a_vendor_is_normal():
+    amount = np.repeat(
+        [1118.4, 1153.35, 1083.45, 958.4, 1252.35, 1018.3, 2306.7, 2236.8], [500, 200, 150, 90, 40, 30, 25, 14]
+    )
+    assert not amiss.scan({"amount": amount}).summary()["clear"]
+
+
+def test_a_price_that_is_not_on_the_list_of_a_reference(rng):
+    reference = {"price": rng.choice([4.99, 7.5, 12, 19.99, 24.5], 1000), "room": rng.normal(size=1000)}
+    found = amiss.scan({"price": [15.3, 12.0], "room": [0.0, 0.0]}, reference=reference)
+    assert found.rows["is_anomaly"].to_list() == [True, False]
+    assert found.explain([0]).row(0)[1:4] == ("price", 15.3, 12.0)
+
+
+def test_a_level_first_seen_after_fitting_gets_a_spelling_hint(rng):
+    model = amiss.fit({"state": rng.choice(["alabama", "georgia", "florida"], 500), "beds": rng.normal(size=500)})
+    found = model.scan({"state": ["georgxa", "texas"], "beds": [0.0, 0.0]})
+    assert dict(found.top(2).select("row", "reason").rows()) == {
+        0: "state georgxa, never seen before, probably a misspelling of georgia",
+        1: "state texas, never seen before",
+    }

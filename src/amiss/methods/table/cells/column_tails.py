@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from amiss.numerics.gaps import LARGEST_CLUMP, RECURRING, SHORT, USUAL_SPACING
+from amiss.methods.table.cells.recurring import DWARFING, highest_recurring
+from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.kernels.surprises import APART, START
 from amiss.numerics.tails import apart_from, chance_of_heavy_tail, fit_tail
 
 # In usual errors, and in a column's own widths: about where the 90th percentile of a normal distribution lies.
 _LEAST_RESIDUAL, _LEAST_DISTANCE = 2, 1.6
-_DWARFING = 4
-# Errors that differ by less than this share are alike.
-_ALIKE = 0.15
 # Student's t with 3 degrees goes this many times beyond its highest once in a hundred tables ten times as long.
 _HEAVY_REACH = 10
 # A void starts this far from a population, in the span of its middle eight tenths.
@@ -32,7 +30,7 @@ def column_tails(
     keywords: dict[str, Any] = {"only_if_short": known_normal, "tests": columns}
     # A population lies on one side of its prediction, or, if it is taken for another, on the side of the median.
     ways = np.array([cells > predicted, (cells > predicted) == (predicted > form[fields.MEDIAN])])
-    normal = max(_highest_listed(cells, residuals), _highest_of_population(form, cells, predicted, residuals))
+    normal = highest_recurring(form, cells, predicted, residuals, SHORT * _LEAST_RESIDUAL)
     tails = [fit_tail(residuals, _LEAST_RESIDUAL, normal_up_to=normal, caution=1 - logged / 2, ways=ways, **keywords)]
     _allow_for_unseen(tails[0], residuals, residuals)
     if not known_normal:
@@ -60,7 +58,7 @@ def _allow_for_unseen(tail: np.ndarray, sizes: np.ndarray, both_sides: np.ndarra
 
 def _part_the_few(tail: np.ndarray, residuals: np.ndarray, normal_up_to: float) -> None:
     """A short table cannot prove a gap by its spacings alone, but the shape of the other residuals can."""
-    falling = np.sort(residuals)[::-1] if RECURRING < len(residuals) else np.zeros(0)
+    falling = np.sort(residuals)[::-1] if len(residuals) > RECURRING else np.zeros(0)
     top = np.maximum(falling[:RECURRING], 1.5 * _LEAST_RESIDUAL)
     for count in np.flatnonzero((top[:-1] > SHORT * top[1:]) & (top[:-1] > normal_up_to)) + 1:
         if (start := max(SHORT, _reach(falling[count:])) * top[count]) < top[count - 1]:
@@ -72,50 +70,9 @@ def _reach(sizes: np.ndarray) -> float:
     return _HEAVY_REACH * float(np.cbrt(min(2 * chance_of_heavy_tail(sizes), 1)))
 
 
-def _highest_listed(cells: np.ndarray, residuals: np.ndarray) -> float:
-    """In a list, as of prices, a value that recurs in the same context is on the list: the largest such residual.
-
-    Not so one that dwarfs the others, which is likelier a placeholder such as 9999.
-    """
-    far = np.flatnonzero(residuals > SHORT * _LEAST_RESIDUAL)
-    if len(far) < RECURRING or not _is_list(cells):
-        return 0.0
-    far = far[np.abs(cells[far]) / _DWARFING <= np.quantile(np.abs(cells), 0.75, method="lower")]
-    _, kind, rows = np.unique(cells[far] + 1j * np.log(residuals[far]).round(1), False, True, True)
-    return float(residuals[far[rows[kind] >= RECURRING]].max(initial=0))
-
-
-def _highest_of_population(form: np.ndarray, cells: np.ndarray, predicted: np.ndarray, residuals: np.ndarray) -> float:
-    """Where the error is wide enough for much of a second population, the rest of it is no clump of faults."""
-    is_far, highest = residuals > SHORT * _LEAST_RESIDUAL, 0.0
-    if np.count_nonzero(is_far) < RECURRING:
-        return highest
-    both = np.array([cells, predicted]) / 2
-    with np.errstate(over="ignore"):
-        errors = np.subtract(
-            *(np.arcsinh(np.nan_to_num(np.abs(both) / form[fields.UNIT])) if form[fields.UNIT] else both)
-        )
-    for own in (errors, -errors):
-        if len(far := np.sort(own[is_far & (own > 0)])) >= RECURRING:
-            is_alike = np.abs(own / 2 - far[len(far) // 2] / 2) < _ALIKE * far[len(far) // 2] / 2
-            if is_alike.mean() > LARGEST_CLUMP and is_far[is_alike].mean() < 0.75:
-                highest = max(highest, residuals[is_alike].max())
-    return highest
-
-
-def _is_list(cells: np.ndarray) -> bool:
-    """Most rows have a value that recurs, and not just because the values are rounded, as ages and ratings are."""
-    distinct, counts = np.unique(cells, return_counts=True)
-    recurring = counts >= RECURRING / 2
-    steps = np.diff(distinct[recurring] / 2)
-    if not len(steps) or 2 * counts[recurring].sum() < len(cells):
-        return False
-    return bool(np.isin((steps / steps.min()).round(2), range(RECURRING)).mean() < 0.5)
-
-
 def _dwarfing(highest: np.ndarray) -> float:
-    parted = np.flatnonzero(highest[:-1] > _DWARFING * highest[1:])
-    return float(_DWARFING * highest[parted.max(initial=-1) + 1])
+    parted = np.flatnonzero(highest[:-1] > DWARFING * highest[1:])
+    return float(DWARFING * highest[parted.max(initial=-1) + 1])
 
 
 def _lognormal_reach(form: np.ndarray, count: int, columns: int) -> float:
