@@ -51,7 +51,7 @@ def fit_tail(
     )
     tail = _through_quantiles(falling[count:], least, normal_up_to, caution, spacing * (spacing > USUAL_SPACING))
     if count:
-        tail[APART] = np.sqrt(falling[count - 1] * max(falling[count], falling[count - 1] / 4))
+        tail[APART] = np.sqrt(falling[count - 1]) * np.sqrt(max(falling[count], falling[count - 1] / 4))
     else:
         tail[APART] = apart_from(falling, tail[START], one_side=one_side)
     return tail

@@ -156,9 +156,7 @@ def _plain_error(form: np.ndarray, target: np.ndarray, predicted: np.ndarray) ->
     smallest = predicted.argsort(kind="stable")[: max(RECURRING, len(target) // 50)]
     logarithms = np.array([target[smallest], predicted[smallest]]) * form[fields.SPREAD] + form[fields.CENTRE]
     errors = np.abs(np.diff(np.sinh(logarithms.clip(-200, 200)), axis=0))
-    return float(
-        min(np.median(errors), _MOST_PLAIN_ERROR * form[fields.MEDIAN] / form[fields.UNIT]) * form[fields.UNIT]
-    )
+    return min(float(np.median(errors)) * float(form[fields.UNIT]), _MOST_PLAIN_ERROR * float(form[fields.MEDIAN]))
 
 
 def _main_context(rows: Described, own: np.ndarray, used: np.ndarray, predicted: np.ndarray, error: float) -> int:

@@ -65,7 +65,7 @@ def number_form(cells: np.ndarray) -> np.ndarray:
     form[[fields.MEDIAN, fields.WIDTH]] = form[[fields.CENTRE, fields.SPREAD]] = 2 * middle, max(width, 1e-290)
     if form[fields.UNIT]:
         low, middle, high = np.arcsinh(
-            np.minimum(np.array([low, middle, high]), 1e100 * form[fields.UNIT]) * (2 / form[fields.UNIT])
+            np.minimum(np.array([low, middle, high]), 1e100 * float(form[fields.UNIT])) * (2 / form[fields.UNIT])
         )
         form[[fields.CENTRE, fields.SPREAD]] = middle, max((high - low) / 2, 0.1)
     return form
