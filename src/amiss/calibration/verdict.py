@@ -10,7 +10,9 @@ _LEVEL = 0.01
 
 def is_clear(p_values: np.ndarray, far: np.ndarray, rows: int | np.ndarray) -> np.ndarray:
     """For flagged rows, in a file of so many `rows`. Those that are `far` lie beyond everything normal."""
-    return far | (p_values * rows < _LEVEL)
+    # A first-ever cell in a file as long as its reference is at the level exactly, and a large file's rows are
+    # only estimated. Neither rounding nor a header line may decide.
+    return far | (p_values * rows < 1.01 * _LEVEL)
 
 
 def more_than_chance(flagged: int, rows: int, rate: float, calibration_rows: int, run: float) -> bool:

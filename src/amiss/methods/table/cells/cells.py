@@ -14,8 +14,8 @@ from amiss.numerics.block import Block
 from amiss.numerics.compiling import read_only
 from amiss.numerics.folds import sample_rows, without_copies
 from amiss.numerics.kernels import cell_evidence as fields
-from amiss.numerics.kernels.formulas import judge_formulas
-from amiss.numerics.kernels.holes import judge_holes
+from amiss.numerics.kernels.formula_evidence import judge_formulas
+from amiss.numerics.kernels.hole_evidence import judge_holes
 from amiss.runtime.saveable import learned, saved, saved_fields
 
 _MOST_CELLS = 1_000_000

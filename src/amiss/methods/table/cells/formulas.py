@@ -12,7 +12,7 @@ import numpy as np
 from amiss.methods.table.cells.forms import Described
 from amiss.numerics.gaps import LARGEST_CLUMP, RECURRING
 from amiss.numerics.kernels import cell_evidence as fields
-from amiss.numerics.kernels.formulas import BLANK_CELL, EXCEPTED
+from amiss.numerics.kernels.formula_evidence import BLANK_CELL, EXCEPTED
 from amiss.numerics.kernels.surprises import APART
 from amiss.numerics.tails import fit_tail
 from amiss.runtime.saveable import saved
@@ -146,7 +146,7 @@ def _tried(cells: np.ndarray, rows: Described, members: np.ndarray, is_product: 
     if 2 * len(known) < terms.shape[1]:
         return None
     standard, _, spreads = _standard(terms[:, known[:_ROWS_SEARCHED]])
-    slopes = _robust_slopes(np.r_[standard[1:], np.ones((1, standard.shape[1]))], standard[0])
+    slopes = _exact_slopes(np.r_[standard[1:], np.ones((1, standard.shape[1]))], standard[0])
     # Any few points lie on some plane, but not on one with whole weights.
     fitted = np.r_[-1, slopes[:-1]] * spreads[0] / spreads
     weights = fitted.round()
@@ -179,8 +179,8 @@ def _tried(cells: np.ndarray, rows: Described, members: np.ndarray, is_product: 
     return _Formula(members, weights, np.array([is_product, constant, step / 2, _RELATIVE_ERROR, *exception]), tail)
 
 
-def _robust_slopes(given: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Reweighted least squares."""
+def _exact_slopes(given: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Least squares, reweighted until only the rows that lie on the plane count."""
     weights = 1 / (1 + np.abs(np.r_[given, target[None]]).max(axis=0)) ** 2
     leverage = weights
     for _ in range(8):
