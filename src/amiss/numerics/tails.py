@@ -6,7 +6,7 @@ from the others are left out of it, so that faults neither lengthen the tail nor
 
 import numpy as np
 
-from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING, count_apart
+from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING, count_apart, unseen_reach
 from amiss.numerics.kernels.surprises import APART, BONUS, SCALE, SHAPE, START, SURPRISE, TAIL_FIELDS
 
 CLEAR_SURPRISE = 25.0
@@ -17,6 +17,7 @@ _SHAPE_ALLOWANCE = 0.2
 # Over the number of sizes beyond the outer quantile: a few cannot show a tail to be lighter.
 _LEAST_SHAPE = 1.5
 _TINY = 1e-100
+_ENOUGH_SIZES = 1000
 
 
 def fit_tail(
@@ -28,6 +29,8 @@ def fit_tail(
     caution: float = 1.0,
     tests: int = 1,
     spacing: float = USUAL_SPACING,
+    one_side: bool = False,
+    ways: np.ndarray | None = None,
 ) -> np.ndarray:
     """The fields of `kernels.surprises`, for sizes of 0 or more.
 
@@ -35,16 +38,42 @@ def fit_tail(
     `caution`, the tail is taken to be less heavy. The other keywords are those of `count_apart`.
     """
     falling, least = np.sort(sizes)[::-1].astype(np.float64), max(least, _TINY)
-    count = count_apart(falling, least, normal_up_to, only_if_short=only_if_short, tests=tests, spacing=spacing)
+    ways = None if ways is None else ways[:, np.argsort(-sizes)]
+    count = count_apart(
+        falling,
+        least,
+        normal_up_to,
+        only_if_short=only_if_short,
+        tests=tests,
+        spacing=spacing,
+        one_side=one_side,
+        ways=ways,
+    )
     tail = _through_quantiles(falling[count:], least, normal_up_to, caution, spacing * (spacing > USUAL_SPACING))
     if count:
-        tail[APART] = np.sqrt(falling[count - 1] * max(falling[count], falling[count - 1] / 4))
+        tail[APART] = np.sqrt(falling[count - 1]) * np.sqrt(max(falling[count], falling[count - 1] / 4))
     else:
-        highest = max(falling[:1].sum(), tail[START])
-        # The longer the tail and the fewer the sizes, the farther out a later one must lie to be apart.
-        length = min(highest / tail[START], 1e50)
-        tail[APART] = highest * max(length**3 / 4, SHORT * (1 + RECURRING / max(len(falling), 1)))
+        tail[APART] = apart_from(falling, tail[START], one_side=one_side)
     return tail
+
+
+def apart_from(sizes: np.ndarray, start: float, *, one_side: bool = False) -> float:
+    """Where a later size would stand apart from these: the longer their tail and the fewer they are, the farther."""
+    highest = sizes.max(initial=start)
+    length = min(highest / start, 1e50)
+    return float(max(highest * max(length**3 / 4, SHORT), start * unseen_reach(len(sizes), length, one_side=one_side)))
+
+
+def chance_of_heavy_tail(sizes: np.ndarray) -> float:
+    """That these are the sizes of Student's t with 3 degrees and not of normal errors, at even odds beforehand."""
+    squares = np.square(sizes[:: 1 + len(sizes) // _ENOUGH_SIZES].clip(max=1 / _TINY))
+    if not squares.any():
+        return 0.0
+    squares /= squares.mean()
+    variances = np.geomspace(0.02, 1, 12)[:, None]
+    by_t = np.log(4 / (3 * np.pi**2 * variances)) / 2 - 2 * np.log1p(squares / (3 * variances))
+    log_odds = by_t.sum(axis=1).max() + len(squares) * np.log(2 * np.pi * np.e) / 2
+    return float((1 + np.tanh(log_odds / 2)) / 2)
 
 
 def _through_quantiles(

@@ -14,7 +14,7 @@ FORM_FIELDS = 16
 # A number's state. A category's is BLANK, or 1 + its level; UNKNOWN is a level that was never seen.
 UNKNOWN, BLANK, AT_MODE, AT_ZERO, BELOW_ZERO, MEASURED = range(-1, 5)
 # What a number's prediction holds besides its slopes, and what each level of a category adds to it.
-INTERCEPT, LEAST_ERROR, LOG_ERROR, EXTRAPOLATION = range(4)
+INTERCEPT, LEAST_ERROR, LOG_ERROR, EXTRAPOLATION, PLAIN_ERROR = range(5)
 LOWER, MIDDLE, UPPER, VARIANCE, LOG_SPREAD, TYPICAL = range(6)
 # What is known of each context of a state, and of each state.
 USUAL, ROWS, DIVERSITY = range(3)
@@ -23,6 +23,8 @@ TOTAL, EXCEPTIONS, MEANT, MISSPELT = range(4)
 RESIDUAL, DISTANCE, EXPECTED, CONTEXT, PREDICTED = PLANES = range(5)
 
 TILE, LARGEST = 256, 10**15
+# A residual of up to so many errors needs no excuse.
+ORDINARY = 2
 
 
 @kernel
@@ -62,6 +64,15 @@ def _bin_of(value: float, edges: np.ndarray) -> int:
     return code if value == value else BLANK
 
 
+@part
+def _misfit_at(given: float, stretches: np.ndarray, error: float) -> float:
+    """The error, widened where the context lies in a stretch in which the trees are known to be off."""
+    for k in range(len(stretches)):
+        if stretches[k, 0] <= given <= stretches[k, 1]:
+            error = max(error, stretches[k, 2] / ORDINARY)
+    return error
+
+
 @kernel
 def context_codes(values: np.ndarray, states: np.ndarray, forms: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """A number's bin, or a category's state."""
@@ -77,7 +88,8 @@ def _judge_numbers(
     j: int, cells: np.ndarray, values: np.ndarray, states: np.ndarray, forms: np.ndarray, numbers: tuple,
     work: np.ndarray, features: np.ndarray, evidence: np.ndarray, details: np.ndarray, first: int,
 ) -> None:  # fmt: skip
-    inputs, slopes, terms, categories, first_level, effects, asked, limits, leaves, tails, main_context = numbers
+    inputs, slopes, terms, categories, first_level, effects, asked, limits, leaves, tails = numbers[:-2]
+    main_context, misfits = numbers[-2:]
     count, form, own, slots = len(cells), forms[j], values[j], inputs.shape[1]
     predicted, variance, log_error, beyond = work[0], work[1], work[2], work[3]
     for i in range(count):
@@ -107,6 +119,10 @@ def _judge_numbers(
     add_trees(features, asked[j, 0], limits[j, 0], leaves[j, 0], count, predicted)
     add_trees(features, asked[j, 1], limits[j, 1], leaves[j, 1], count, log_error)
     for i in range(count):
+        # To predict far outside the column's range is to extrapolate too.
+        outside = max(predicted[i] - form[HIGH], form[LOW] - predicted[i]) - (form[HIGH] - form[LOW]) / 2
+        beyond[i] = max(abs(beyond[i]), outside)
+    for i in range(count):
         if states[j, i] < BELOW_ZERO:
             if details.size:
                 details[EXPECTED, j, first + i] = _in_units(np.float64(predicted[i]), np.int32(MEASURED), form)
@@ -115,6 +131,14 @@ def _judge_numbers(
         error = max(np.exp(log_error[i]), terms[j, LEAST_ERROR], grain / 2)
         error = np.sqrt(error**2 + variance[i] + (terms[j, EXTRAPOLATION] * beyond[i]) ** 2)
         residual = abs(np.float64(own[i]) - predicted[i]) / error
+        if residual > ORDINARY:
+            excused = residual
+            if main_context[j] >= 0:
+                excused = min(excused, residual * error / _misfit_at(values[main_context[j], i], misfits[j], error))
+            if terms[j, PLAIN_ERROR]:
+                off = abs(cells[i] - _in_units(np.float64(predicted[i]), states[j, i], form))
+                excused = min(excused, off / terms[j, PLAIN_ERROR])
+            residual = max(excused, ORDINARY)
         plain = abs(cells[i]) if states[j, i] == BELOW_ZERO else cells[i]
         distance = min(max((plain - form[MEDIAN]) / form[WIDTH], -LARGEST), LARGEST)
         in_context, alone = surprise_of(residual, tails[j, 0]), surprise_of(abs(distance), tails[j, 1 + (distance < 0)])
@@ -124,7 +148,7 @@ def _judge_numbers(
             details[RESIDUAL, j, first + i], details[DISTANCE, j, first + i] = residual, distance
             details[PREDICTED, j, first + i] = _in_units(np.float64(predicted[i]), states[j, i], form)
             # A context that is itself far out, or that leaves the cell looking ordinary, is no guide.
-            guided = 2 * in_context > alone and abs(beyond[i]) < 1
+            guided = 2 * in_context > alone and beyond[i] < 1
             expected, context = (np.float64(predicted[i]), main_context[j]) if guided else (0.0, -1)
             for slot in range(categories.shape[1] if context >= 0 else 0):
                 if categories[j, slot] == context:
@@ -163,6 +187,11 @@ def _judge_states(
             rows = max((pair_rows[low] if pairs[low] == key else 0) + 1 - own_row, 1)
             exceptional = max(level[EXCEPTIONS] - own_row, 0) / max(level[TOTAL] - own_row, 1)
             chance = rows / (context[ROWS] + 1 - own_row) * max(context[DIVERSITY], exceptional)
+            if given >= 0 and forms[given, IS_NUMBER] and code > BLANK:
+                # A limit in the context, as between two age groups, falls within a bin.
+                for beside in (code - 1, code + 1):
+                    if BLANK < beside <= edges.shape[1] + 1 and contexts[first_context[j] + 1 + beside, USUAL] == state:
+                        chance = max(chance, 1 / (context[ROWS] + 1))
             surprise, explained_by = -np.log(min(chance, 1)), given
         if level[MISSPELT]:
             surprise, expected, explained_by = surprise + level[MISSPELT], int(level[MEANT]), j

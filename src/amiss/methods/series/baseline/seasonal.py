@@ -71,7 +71,7 @@ class Seasonal:
     periods: Annotated[np.ndarray, "numbers", np.int64]
     """In rows, of what repeats in the residuals; or 0."""
     levels: Annotated[np.ndarray, "numbers", np.float32]
-    states: Annotated[np.ndarray, "numbers × states", np.float32]
+    states: Annotated[np.ndarray, "numbers × 4", np.float32]
     """See `states_of`."""
     step: int
     cycles: Annotated[np.ndarray, "cycles × 2", np.int64]

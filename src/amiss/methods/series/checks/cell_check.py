@@ -48,7 +48,7 @@ class CellCheck(Check):
             readings = rows.readings[:, at[:: 1 + len(at) // _ENOUGH_ROWS]]
             self.related[self.related] = _closest(readings[self.related])
             readings = readings[self.related]
-            cells = Cells(self.seed, states=False).fit(_as_block(readings), known_normal=False)
+            cells = Cells(self.seed, states=False, formulas=False).fit(_as_block(readings), known_normal=False)
             errors = np.abs(readings - cells.details(readings, [fields.PREDICTED])[0])
             left = np.array([quantiles_of(own, 0.9)[0] for own in errors])
             spans = np.array([np.ptp(quantiles_of(own, 0.05, 0.95)) for own in readings])

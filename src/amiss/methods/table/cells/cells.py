@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -7,11 +7,15 @@ from amiss.methods.contract import Explained, Method, Scored, State
 from amiss.methods.table.cells.amounts import Amounts
 from amiss.methods.table.cells.column_tails import column_tails, void_between_populations
 from amiss.methods.table.cells.forms import Described, category_form, number_form
+from amiss.methods.table.cells.formulas import Formulas
+from amiss.methods.table.cells.holes import Holes
 from amiss.methods.table.cells.states import States
 from amiss.numerics.block import Block
 from amiss.numerics.compiling import read_only
 from amiss.numerics.folds import sample_rows, without_copies
 from amiss.numerics.kernels import cell_evidence as fields
+from amiss.numerics.kernels.formula_evidence import judge_formulas
+from amiss.numerics.kernels.hole_evidence import judge_holes
 from amiss.runtime.saveable import learned, saved, saved_fields
 from amiss.runtime.threads import in_parallel, row_pieces
 
@@ -33,6 +37,7 @@ class Cells(Method):
     Args:
         seed: Covers every random choice.
         states: Whether a number's being zero, negative or at its mode is judged as a category, and not by its size.
+        formulas: Whether numbers in an exact sum or product are held to it, and otherwise judged without each other.
 
     >>> from amiss import Cells, samples, scan
     >>> scan(samples.faulty_orders(), method=Cells()).explain([211])["column"][0]
@@ -45,10 +50,15 @@ class Cells(Method):
 
     seed: int = 0
     states: bool = True
+    formulas: bool = True
 
     forms_: Annotated[np.ndarray, "given × 16"] = learned()
     amounts_: Amounts = learned()
     states_: States = learned()
+    holes_: Holes = learned()
+    formulas_: Formulas = learned()
+    _whole: "Cells | None" = learned(None)
+    """In a calibration fold, the fit on all rows. Its forms, inputs and tails are kept: one row hardly sways them."""
 
     def learn(self, block: Block, known_normal: bool) -> None:
         cells, meant = block.as_cells()
@@ -58,36 +68,53 @@ class Cells(Method):
         cells = cells.take(
             rng.permutation(sample_rows(cells.shape[1], max(20_000, _MOST_CELLS // len(cells)), rng)), axis=1
         )
-        levels = [None if own is None else len(own) for own in meant]
-        self.forms_ = np.array(
-            [
-                number_form(own) if count is None else category_form(count)
-                for own, count in zip(cells, levels, strict=True)
-            ]
-        )
+        whole = self._whole if block.starts is None else None  # a series' fold must know nothing of later rows
+        self.forms_ = whole.forms_ if whole else np.array(list(map(_form_of, cells, meant)))
         if not self.states:
             self.forms_[:, [fields.MODE, fields.HAS_ZEROS, fields.HAS_NEGATIVES]] = np.nan, 0, 0
         values, states = np.empty(cells.shape, np.float32), np.empty(cells.shape, np.int32)
         fields.describe_cells(read_only(cells), 0, self.forms_, values, states, cells.shape[1])
-        some = np.sort(np.nan_to_num(values[:, :5000]))
-        outer = max(1, some.shape[1] // 200) * (some.shape[1] > 2)
-        self.forms_[:, [fields.LOW, fields.HIGH]] = some[:, [outer, -1 - outer]]
+        if not whole:
+            some = np.sort(np.nan_to_num(values[:, :5000]))
+            outer = max(1, some.shape[1] // 200) * (some.shape[1] > 2)
+            self.forms_[:, [fields.LOW, fields.HIGH]] = some[:, [outer, -1 - outer]]
         judged = block.columns
         contexts, has_states = np.arange(len(cells) * (judged <= _MOST_RELATED_COLUMNS)), np.ptp(states, axis=1) > 0
         rows = Described(self.forms_, values, states, contexts, has_states, not known_normal)
-        self.amounts_, self.states_ = Amounts.learn(rows, judged), States.learn(rows, meant[:judged])
-        details = self._judge(cells, detailed=True)[1]
+        among = judged * (self.formulas and len(contexts) > 0)
+        self.formulas_ = whole.formulas_ if whole else Formulas.learn(cells[:among], rows)
+        self.amounts_ = Amounts.learn(
+            rows, self.formulas_.families(len(cells)), judged, whole.amounts_ if whole else None
+        )
+        self.states_ = States.learn(rows, meant[:judged])
+        # A series may move on to other values, so it has no holes.
+        has_holes = self.forms_[:judged, fields.IS_NUMBER] * (known_normal and block.starts is None)
+        self.holes_ = Holes.learn([own if wanted else own[:0] for own, wanted in zip(cells, has_holes, strict=False)])
+        if whole:
+            self.amounts_.tails = whole.amounts_.tails
+        else:
+            self._learn_tails(cells, rows, known_normal)
+
+    def _learn_tails(self, cells: np.ndarray, rows: Described, known_normal: bool) -> None:
+        details, judged = self._judge(cells, detailed=True)[1], len(self.amounts_.tails)
         for j in np.flatnonzero(self.forms_[:judged, fields.IS_NUMBER]):
-            measured = states[j] >= fields.BELOW_ZERO
-            residuals, distances = details[[fields.RESIDUAL, fields.DISTANCE], j][:, measured]
-            self.forms_[j, fields.VOID_LOW :] = void_between_populations(values[j, measured], judged)
-            self.amounts_.tails[j] = column_tails(self.forms_[j], residuals, distances, judged, known_normal)
+            form, measured = self.forms_[j], rows.states[j] >= fields.BELOW_ZERO
+            form[fields.VOID_LOW :] = void_between_populations(rows.values[j, measured], judged)
+            self.amounts_.tails[j] = column_tails(
+                form, cells[j, measured], details[:, j, measured], judged, known_normal
+            )
+
+    def for_refit(self, rows: int) -> Self:
+        refit = self.unfitted()
+        refit._whole = self
+        return refit
 
     def sizes(self) -> dict[str, int]:
         return super().sizes() | {"given": len(self.forms_), "judged": len(self.states_.context_of)}
 
     def check(self) -> None:
-        if not (self.states_.is_sound(self.forms_) and self.amounts_.is_sound(self.forms_)):
+        is_sound = self.states_.is_sound(self.forms_) and self.amounts_.is_sound(self.forms_)
+        if not (is_sound and self.formulas_.is_sound(len(self.amounts_.terms))):
             raise ValueError("the tables of the cells do not agree")
 
     @property
@@ -96,7 +123,7 @@ class Cells(Method):
 
     @cached_property
     def _tables(self) -> tuple[tuple, ...]:
-        parts: list[Any] = [self.amounts_, self.states_]
+        parts: list[Any] = [self.amounts_, self.states_, self.holes_, self.formulas_]
         return tuple(tuple(getattr(part, name) for name in saved_fields(part.__class__)) for part in parts)
 
     def _judge(self, cells: np.ndarray, *, detailed: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -104,7 +131,10 @@ class Cells(Method):
             raise ValueError(f"{len(cells)} columns were given to a method of {len(self.forms_)}")
         evidence = np.zeros((len(self.amounts_.terms), cells.shape[1]))
         details = np.full((len(fields.PLANES), *evidence.shape), np.nan) if detailed else _NO_DETAILS
-        fields.judge_cells(read_only(cells), self.forms_, *self._tables, evidence, details)
+        amounts, states, holes, formulas = self._tables
+        fields.judge_cells(read_only(cells), self.forms_, amounts, states, evidence, details)
+        judge_holes(read_only(cells), *holes, evidence, details)
+        judge_formulas(read_only(cells), self.forms_, *formulas, evidence, details)
         return evidence, details
 
     def details(self, cells: np.ndarray, planes: list[int]) -> np.ndarray:
@@ -163,6 +193,10 @@ class Cells(Method):
             left[place] = np.maximum(self._judge(mended)[0] - _WORTH_MENDING / 2, 0).sum(axis=0)
         own = evidence[suspects, rows]
         return suspects[np.where(own > _WORTH_MENDING, left - own / 10, np.inf).argmin(axis=0), rows]
+
+
+def _form_of(cells: np.ndarray, meant: np.ndarray | None) -> np.ndarray:
+    return number_form(cells) if meant is None else category_form(len(meant))
 
 
 def _contexts_named(details: np.ndarray) -> np.ndarray:

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from amiss.numerics.gaps import RECURRING, USUAL_SPACING
+from amiss.methods.table.cells.recurring import DWARFING, highest_recurring
+from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING
 from amiss.numerics.kernels import cell_evidence as fields
-from amiss.numerics.kernels.surprises import APART
-from amiss.numerics.tails import fit_tail
+from amiss.numerics.kernels.surprises import APART, START
+from amiss.numerics.tails import apart_from, chance_of_heavy_tail, fit_tail
 
 # In usual errors, and in a column's own widths: about where the 90th percentile of a normal distribution lies.
 _LEAST_RESIDUAL, _LEAST_DISTANCE = 2, 1.6
-_DWARFING = 4
+# Student's t with 3 degrees goes this many times beyond its highest once in a hundred tables ten times as long.
+_HEAVY_REACH = 10
 # A void starts this far from a population, in the span of its middle eight tenths.
 _MARGIN = 1.5
 # How often a clean column may show what is taken for a fault.
@@ -20,30 +22,65 @@ _CHANCE = 0.005
 
 
 def column_tails(
-    form: np.ndarray, residuals: np.ndarray, distances: np.ndarray, columns: int, known_normal: bool
+    form: np.ndarray, cells: np.ndarray, details: np.ndarray, columns: int, known_normal: bool
 ) -> np.ndarray:
     """The median has a tail above it and one below, for a column may be bounded on one side only."""
+    residuals, distances, predicted = details[[fields.RESIDUAL, fields.DISTANCE, fields.PREDICTED]]
     logged = bool(form[fields.UNIT])
-    tails = [fit_tail(residuals, _LEAST_RESIDUAL, only_if_short=known_normal, caution=1 - logged / 2, tests=columns)]
-    spacing = max(USUAL_SPACING, logged * form[fields.SPREAD] / 2)
+    keywords: dict[str, Any] = {"only_if_short": known_normal, "tests": columns}
+    # A population lies on one side of its prediction, or, if it is taken for another, on the side of the median.
+    ways = np.array([cells > predicted, (cells > predicted) == (predicted > form[fields.MEDIAN])])
+    normal = highest_recurring(form, cells, predicted, residuals, SHORT * _LEAST_RESIDUAL)
+    tails = [fit_tail(residuals, _LEAST_RESIDUAL, normal_up_to=normal, caution=1 - logged / 2, ways=ways, **keywords)]
+    _allow_for_unseen(tails[0], residuals, residuals)
+    if not known_normal:
+        _part_the_few(tails[0], residuals, normal)
+    keywords |= {"tests": 2 * columns, "spacing": max(USUAL_SPACING, logged * form[fields.SPREAD] / 2)}
     for sizes, is_long in ((distances[distances >= 0], logged), (-distances[distances <= 0], False)):
         highest = np.sort(sizes)[: -RECURRING - 1 : -1]
         recurring = highest[-1] if len(sizes) > 2 * RECURRING else 0
-        keywords: dict[str, Any] = {"only_if_short": known_normal, "tests": 2 * columns, "spacing": spacing}
-        tails.append(tail := fit_tail(sizes, _LEAST_DISTANCE, normal_up_to=recurring, **keywords))
+        tails.append(tail := fit_tail(sizes, _LEAST_DISTANCE, normal_up_to=recurring, one_side=True, **keywords))
+        tail[APART] = min(tail[APART], apart_from(np.abs(distances), tail[START]))
+        _allow_for_unseen(tail, sizes, np.abs(distances))
         if is_long and recurring:
-            dwarfing = _dwarfing(form, highest[: 1 if known_normal else None], len(distances) * columns)
-            tail[APART] = min(tail[APART], dwarfing)
+            # However long the tail of some amounts, what no lognormal gives stands apart if it dwarfs the rest.
+            lognormal, is_parted = _lognormal_reach(form, len(distances), columns), tail[APART] <= highest[0]
+            dwarfing = _dwarfing(highest[: 1 if known_normal else None])
+            tail[APART] = min(max(min(tail[APART], dwarfing), lognormal), tail[APART] if is_parted else np.inf)
     return np.array(tails)
 
 
-def _dwarfing(form: np.ndarray, highest: np.ndarray, count: int) -> float:
-    """However long the tail of some amounts, the few that dwarf the rest and that no lognormal gives stand apart."""
-    parted = np.flatnonzero(highest[:-1] > _DWARFING * highest[1:])
-    logarithm = form[fields.CENTRE] - form[fields.SPREAD] * NormalDist().inv_cdf(_CHANCE / count)
+def _allow_for_unseen(tail: np.ndarray, sizes: np.ndarray, both_sides: np.ndarray) -> None:
+    """The highest of a heavy tail is often low by chance, so the shape of all the sizes says how far it may go on."""
+    if tail[APART] > sizes.max(initial=0):
+        tail[APART] = max(tail[APART], _reach(sizes) * both_sides.max(initial=0, where=both_sides < tail[APART]))
+
+
+def _part_the_few(tail: np.ndarray, residuals: np.ndarray, normal_up_to: float) -> None:
+    """A short table cannot prove a gap by its spacings alone, but the shape of the other residuals can."""
+    falling = np.sort(residuals)[::-1] if len(residuals) > RECURRING else np.zeros(0)
+    top = np.maximum(falling[:RECURRING], 1.5 * _LEAST_RESIDUAL)
+    for count in np.flatnonzero((top[:-1] > SHORT * top[1:]) & (top[:-1] > normal_up_to)) + 1:
+        if (start := max(SHORT, _reach(falling[count:])) * top[count]) < top[count - 1]:
+            tail[APART] = min(tail[APART], max(start, normal_up_to))
+
+
+def _reach(sizes: np.ndarray) -> float:
+    """How many times beyond their highest these sizes may go on."""
+    return _HEAVY_REACH * float(np.cbrt(min(2 * chance_of_heavy_tail(sizes), 1)))
+
+
+def _dwarfing(highest: np.ndarray) -> float:
+    parted = np.flatnonzero(highest[:-1] > DWARFING * highest[1:])
+    return float(DWARFING * highest[parted.max(initial=-1) + 1])
+
+
+def _lognormal_reach(form: np.ndarray, count: int, columns: int) -> float:
+    spreads = -NormalDist().inv_cdf(_CHANCE / (count * columns))
+    # About Student's t, for a spread that was measured between two quantiles.
+    logarithm = form[fields.CENTRE] + form[fields.SPREAD] * spreads * (1 + spreads**2 / count)
     with np.errstate(over="ignore"):
-        lognormal = (form[fields.UNIT] * np.sinh(logarithm) - form[fields.MEDIAN]) / form[fields.WIDTH]
-    return float(max(_DWARFING * highest[parted.max(initial=-1) + 1], lognormal))
+        return float(min((form[fields.UNIT] * np.sinh(logarithm) - form[fields.MEDIAN]) / form[fields.WIDTH], 1e200))
 
 
 def void_between_populations(values: np.ndarray, columns: int) -> tuple[float, float, float]:
