@@ -2,7 +2,6 @@
 
 import ast
 import json
-from importlib import import_module
 import re
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 import pytest
 
 import amiss
+import amiss.model
 import amiss.watching.checkpoint
 from amiss.methods.registry import METHOD_PATHS, method_class
 from amiss.runtime.saveable import PARTS, saved_fields
@@ -21,7 +21,6 @@ from tests.storage.test_archive import rewrite
 def test_tags_and_fields_are_those_of_the_format():
     """A change here needs a new format version and a migration."""
     list(map(method_class, METHOD_PATHS))
-    list(map(import_module, ["amiss.model", "amiss.watching.checkpoint"]))
     declared = {tag: " ".join(sorted(saved_fields(cls))) for tag, cls in PARTS.items()}
     assert declared == json.loads(Path(__file__).with_name("format-2-fields.json").read_text())
 

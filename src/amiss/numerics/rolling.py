@@ -81,7 +81,7 @@ def without_long_faults(sizes: np.ndarray, floor: float) -> np.ndarray:
     firsts, lasts = runs_of(sizes > _SUSPECT * max(median, floor))
     long = 20 * (lasts - firsts) > (lasts - firsts).max(initial=0)
     if np.count_nonzero(firsts[long][1:] - lasts[long][:-1] > len(sizes) / RECURRING) > 1:
-        firsts, lasts = runs_of(sizes > _SUSPECT * max(median, floor, upper))
+        firsts, lasts = runs_of(sizes > _SUSPECT * max(median, floor, upper / 2))
     longest, kept = np.argsort(firsts - lasts, kind="stable")[: RECURRING - 1], sizes.copy()
     for first, last in zip(firsts[longest], lasts[longest], strict=True):
         kept[first:last] = np.nan

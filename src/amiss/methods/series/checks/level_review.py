@@ -12,12 +12,14 @@ from amiss.methods.series.baseline.profiles import profile_of
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
 from amiss.methods.series.checks.check import Evidence, Guard, Line
 from amiss.numerics.rolling import medians_around, quantiles_of, slow_medians, without_long_faults
+from amiss.numerics.windows import HOUR
 
 BRIEF_ROWS, LASTING_ROWS = 5, 21
 # The median of this share of the rows is their first level, which no fault in a fifth of them can pass for.
 _OPENING = 0.45
 # In floors, of which about four make the spread of the noise.
 _OTHER_LEVEL = 12
+_TWO_DAYS = 48 * HOUR
 
 
 def floor_of(seasonal: Seasonal, j: int, values: np.ndarray) -> float:
@@ -46,9 +48,9 @@ def review_level(seasonal: Seasonal, rows: Residuals, j: int, expected: np.ndarr
     yield Evidence(Line(j, 1.5, floor), from_nearest(values, 0, first))
     yield Evidence(Line(j, 1.5, floor), sudden)
     # Where single rows often reach a level, it is no fault to stay there.
-    floor = max(floor, quantiles_of(without_long_faults(sudden, floor), 0.9)[0] / 5)
-    if seasonal.wanders[j]:
-        # Nor to move as far as it often does, as by day in a file too short to show the days.
+    floor = max(floor, *quantiles_of(without_long_faults(sudden, floor), 0.8, 0.9) / [4, 6])
+    if seasonal.wanders[j] and seasonal.step and np.ptp(rows.ticks) * seasonal.step < _TWO_DAYS:
+        # In a file too short to show its days, nor is it to move as far as it often does.
         floor = max(floor, quantiles_of(np.abs(values - before), 0.75)[0] / 3)
     for weight, length in ((0, BRIEF_ROWS), (0.5, LASTING_ROWS)):
         smoothed, line = medians_around(values, length // 2, length // 2), Line(j, weight, floor, 0, Guard.LASTING)

@@ -47,9 +47,13 @@ def scale_of(line: Line, sizes: np.ndarray, numbers: int, *, is_reference: bool)
         recurring = _nth_highest(peaks, RECURRING) * (line.guard is Guard.LASTING)
         scale[APART] = min(scale[APART], max(_FAR * numbers**0.25 * least, SHORT * max(normal, recurring)))
     scale[APART] = max(scale[APART], (SHORT + line.drift) * scale[START], 2 * high)
+    is_slow = line.guard is Guard.LASTING or line.reach
+    if is_slow and not is_reference and _nth_highest(peaks, _VOUCHED_EPISODES + 1) >= scale[APART]:
+        # Among many numbers, some have spells that come again and again. If those are glaring, single rows show it.
+        scale[APART] = max(scale[APART], _FAR * np.sqrt(numbers) * scale[START])
     scale[OFFSET] = -np.log(_TESTS_PER_NUMBER * numbers * rows_each)
     if is_reference:
-        margin = line.drift * min(for_few(len(sizes) / (1 + line.reach)), 4)
+        margin = line.drift * min(for_few(len(sizes) / max(1 + line.reach, rows_each)), 4)
         scale[[START, APART]] = median + np.array([margin, margin - _ALREADY_FAR]) * (scale[[START, APART]] - median)
         scale[SCALE] *= margin
     return scale
