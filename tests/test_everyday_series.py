@@ -176,3 +176,14 @@ def test_a_beat_that_runs_backwards(rng):
     value = np.concatenate(beats)
     rows = np.ravel(periods(amiss.scan({"pressure": value + rng.normal(0, 0.02, len(value))}, time=True)))
     assert first - 80 < rows[0] < first + 40 < rows[-1] < first + 160
+
+
+@pytest.mark.parametrize("fall", [lambda at: 1000 - 0.37 * at, lambda at: 1000 * np.exp(-at / 500)])
+def test_a_tank_that_drains_without_noise_is_normal(fall):
+    assert scan(clock(700, "1h"), level=fall(np.arange(700))).verdict == "nothing unusual"
+
+
+def test_the_model_of_a_dozen_rows_can_be_saved(rng, tmp_path):
+    amiss.fit(pl.DataFrame({"time": clock(12, "1d"), "value": rng.normal(60, 2, 12)})).save(tmp_path / "m.amiss")
+    later = pl.DataFrame({"time": clock(3, "1d", MONDAY + timedelta(days=12)), "value": [61, 180, 58]})
+    assert flags(amiss.load(tmp_path / "m.amiss").scan(later)).tolist() == [False, True, False]

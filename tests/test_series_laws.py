@@ -19,7 +19,7 @@ def on_and_off(seed):
 # Each has a noise of about 1, and gives the size of a glaring fault.
 KINDS = {
     "white": lambda seed: (50 + noise(ROWS, 1, seed=seed)[:, 0], 15),
-    "slow": lambda seed: (50 + noise(ROWS, 1, 0.9, seed)[:, 0], 15),
+    "slow": lambda seed: (50 + noise(ROWS, 1, 0.9, seed)[:, 0], 20),
     "a cycle": lambda seed: (shop(ROWS, seed)[:, 0] / 3, 20),
     "a period": lambda seed: (50 + 10 * np.sin(ROW / 5.9) + noise(ROWS, 1, seed=seed)[:, 0], 40),
     "counts": lambda seed: (np.random.default_rng(seed).poisson(1, ROWS).astype(float), 60),

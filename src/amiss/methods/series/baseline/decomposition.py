@@ -98,7 +98,9 @@ def decompose(cells: np.ndarray, phases: list[Phases], *, held_out: bool) -> Par
 
 
 def _switches(values: np.ndarray, form: np.ndarray) -> bool:
-    return bool(states_of(values, form[GRAIN]).any())
+    ends = quantiles_of(values, 0, 0.1, 0.9, 1)
+    has_two_values = ends[0] == ends[1] < ends[2] == ends[3] and not ((ends[0] < values) & (values < ends[3])).any()
+    return bool(has_two_values or states_of(values, form[GRAIN]).any())
 
 
 def _grain_of(cells: np.ndarray) -> float:

@@ -52,7 +52,11 @@ class CellCheck(Check):
             errors = np.abs(readings - cells.details(readings, [fields.PREDICTED])[0])
             left = np.array([quantiles_of(own, 0.9)[0] for own in errors])
             spans = np.array([np.ptp(quantiles_of(own, 0.05, 0.95)) for own in readings])
-            self.foretold = np.flatnonzero((left < _LEFT * spans) & cells.amounts_.slopes.any(axis=1))
+            # A number that is nearly always the same is foretold without the others.
+            alone = np.array([quantiles_of(np.abs(own - quantiles_of(own, 0.5)), 0.9)[0] for own in readings])
+            self.foretold = np.flatnonzero(
+                (left < np.minimum(_LEFT * spans, alone / 2)) & cells.amounts_.slopes.any(axis=1)
+            )
             ranges = [quantiles_of(own, 0.001, 0.999) for own in readings[self.foretold]]
             self.ranges = np.array(ranges).reshape(-1, 2).T.copy()
             self.cells = cells if len(self.foretold) else None

@@ -44,7 +44,7 @@ def review_level(seasonal: Seasonal, rows: Residuals, j: int, expected: np.ndarr
     def from_nearest(smoothed: np.ndarray, *levels: np.ndarray | np.float32 | int) -> np.ndarray:
         return reduce(np.minimum, (np.abs(smoothed - own) for own in levels)) * gains
 
-    sudden = from_nearest(values, level)
+    sudden = np.maximum(np.abs(values - level) - _lag_at_the_ends(level, reach), 0) * gains
     yield Evidence(Line(j, 1.5, floor), from_nearest(values, 0, first))
     yield Evidence(Line(j, 1.5, floor), sudden)
     # Where single rows often reach a level, it is no fault to stay there.
@@ -61,3 +61,11 @@ def review_level(seasonal: Seasonal, rows: Residuals, j: int, expected: np.ndarr
         expected[:] = usual + np.where(np.abs(before - past) < np.abs(level - past), before, level)
     else:
         expected[:] = usual + np.where(np.arange(count) < opening, first, past)
+
+
+def _lag_at_the_ends(level: np.ndarray, reach: int) -> np.ndarray:
+    """There a running median has rows on one side only, and so trails a trend."""
+    lags = np.zeros(len(level), np.float32)
+    for own, levels in ((lags, level), (lags[::-1], level[::-1])) if len(level) > 4 * reach else ():
+        own[:reach] = np.nan_to_num(abs(levels[reach] - levels[2 * reach])) * np.linspace(1, 0, reach)
+    return lags

@@ -23,21 +23,28 @@ _DOUBT = 2.6
 
 @saved("method-check")
 class MethodCheck(Check):
-    method: Method
+    method: Method | None
+    """None once the rows have proved too few for it."""
     calibration: Calibration | None = None
 
     @property
     def memory(self) -> int:
-        return self.method.memory if self.calibration else 0
+        return self.method.memory if self.method else 0
 
     def _fit(self, block: Block, normal: np.ndarray, *, known_normal: bool) -> bool:
         kept = only(block, normal)
-        if np.count_nonzero(~kept.starts_given({})) >= _FEWEST_ROWS:
-            self.method, self.calibration = fit_series(self.method, kept, known_normal)[:2]
-        return self.calibration is not None
+        if self.method is None or np.count_nonzero(~kept.starts_given({})) < _FEWEST_ROWS:
+            self.method = None
+            return False
+        self.method, self.calibration = fit_series(self.method, kept, known_normal)[:2]
+        return True
+
+    def check(self) -> None:
+        if (self.method is None) != (self.calibration is None):
+            raise ValueError("a check lacks its method or its calibration")
 
     def _sizes(self, block: Block, state: State) -> tuple[np.ndarray, State]:
-        assert self.calibration is not None
+        assert self.method and self.calibration
         scores, state, _ = self.method.score_block(block, state) if state else self.method.score_in_pieces(block)
         # With few features, the other checks see all that this one does, and are less often wrong.
         surprises = -np.log(self.calibration.p_values(scores)) - _DOUBT / self.method.n_features_in_ ** (2 / 3)
@@ -70,7 +77,7 @@ class MethodCheck(Check):
             yield Evidence(Line(-1, 0, 1, _REACH, Guard.OWN), np.minimum(surprises, lasting))
 
     def account(self, seasonal: Seasonal, rows: Residuals) -> Account:
-        if self.calibration is None:
+        if self.method is None:
             return Account()
         parts, expected = self.method.explain_block(_of_residuals(seasonal, rows))[:2]
         shares = parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-300)
