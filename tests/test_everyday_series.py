@@ -187,3 +187,15 @@ def test_the_model_of_a_dozen_rows_can_be_saved(rng, tmp_path):
     amiss.fit(pl.DataFrame({"time": clock(12, "1d"), "value": rng.normal(60, 2, 12)})).save(tmp_path / "m.amiss")
     later = pl.DataFrame({"time": clock(3, "1d", MONDAY + timedelta(days=12)), "value": [61, 180, 58]})
     assert flags(amiss.load(tmp_path / "m.amiss").scan(later)).tolist() == [False, True, False]
+
+
+def test_an_inverter_that_stops_in_the_sun_is_blamed_and_not_the_sun(rng):
+    times, first = clock(96 * 30, "15m"), 96 * 20 + 42
+    clouds = 1 / (1 + np.exp(-2 - 1.5 * noise(len(times), 1, 0.9, rng.integers(100))[:, 0]))
+    clouds[first : first + 12] = 0.9
+    sun = np.maximum(np.sin((np.arange(len(times)) % 96 - 24) * np.pi / 48), 0).round(6) * clouds
+    direct = 1200 * sun * rng.normal(1, 0.01, len(times))
+    direct[first : first + 12] = 0
+    found = scan(times, sun=sun, dc=direct, ac=0.97 * direct * rng.normal(1, 0.001, len(times)))
+    event = found.summary()["events"][0]
+    assert (event["start_row"], event["end_row"], set(event["columns"])) == (first, first + 11, {"dc", "ac"})

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from amiss.methods.contract import State
-from amiss.methods.series.baseline.decomposition import LARGEST
+from amiss.methods.series.baseline.decomposition import LARGEST, in_form
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
 from amiss.methods.series.checks.check import Account, Check, Evidence, Guard, Line
 from amiss.methods.table.cells.cells import Cells
@@ -31,6 +31,8 @@ class CellCheck(Check):
     foretold: Annotated[np.ndarray, "foretold", np.int64] = learned()
     """The places, among the related, of those that the others account for."""
     ranges: Annotated[np.ndarray, "2 × foretold"] = learned()
+    spreads: Annotated[np.ndarray, "numbers"] = learned()
+    """How far each number goes from its level and cycles, in nine rows of ten."""
     cells: Cells | None = learned()
 
     @property
@@ -43,6 +45,9 @@ class CellCheck(Check):
     def _fit(self, seasonal: Seasonal, rows: Residuals, fitted: np.ndarray) -> None:
         self.related, self.foretold, self.cells = ~seasonal.wanders, np.zeros(0, np.int64), None
         self.ranges = np.zeros((2, 0))
+        self.spreads = np.maximum(
+            [quantiles_of(own, 0.9)[0] for own in np.abs(rows.values / rows.noise)], seasonal.grains
+        )
         at = np.flatnonzero(fitted)
         if self.related.sum() > 1 and len(at) >= _FEWEST_ROWS:
             readings = rows.readings[:, at[:: 1 + len(at) // _ENOUGH_ROWS]]
@@ -107,9 +112,21 @@ class CellCheck(Check):
             )
 
     def account(self, seasonal: Seasonal, rows: Residuals) -> Account:
+        if self.cells is None:
+            return Account()
         expected = np.full(rows.readings.shape, np.nan)
         expected[np.flatnonzero(self.related)[self.foretold]] = self._judge(rows)[1]
-        return Account(seasonal.as_cells(rows, expected))
+        # Where the others call for a value that the number itself makes unlikely, they are at fault.
+        spreads = self.spreads[:, None] * rows.noise
+        seen = np.nan_to_num(np.abs(rows.values) / spreads) * self.related[:, None]
+        cleared = np.abs(in_form(expected, seasonal.forms[:, :, None]) - rows.usual) / spreads > seen + 1
+        suspects = (seen * ~cleared).astype(np.float64) ** 2
+        cleared &= suspects.max(axis=0, initial=0) > 1
+        shares = np.zeros(rows.block.values.shape)
+        shares[:, seasonal.features] = (suspects / np.maximum(suspects.sum(axis=0), 1)).T
+        # It has no better value for those that it blames in another's place.
+        expected[:, cleared.any(axis=0)] = np.nan
+        return Account(seasonal.as_cells(rows, expected), shares, cleared=cleared)
 
 
 def _closest(readings: np.ndarray) -> np.ndarray:

@@ -52,9 +52,11 @@ class Account(NamedTuple):
     cells: np.ndarray | None = None
     """Numbers × rows: the cells that it expects."""
     shares: np.ndarray | None = None
-    """Rows × features, for a line of the whole row."""
+    """Rows × features, for a line of the whole row, and for what is `cleared`."""
     features: np.ndarray | None = None
     """Rows × features: what it expects of those that are no numbers."""
+    cleared: np.ndarray | None = None
+    """Numbers × rows: where what it found in a number is the fault of others, by `shares`."""
     is_surest: bool = False
     """Whether its cells count even where another check found more."""
 

@@ -13,11 +13,13 @@ def explained(seasonal: Seasonal, checks: list[Check], rows: Residuals, parts: l
     contributions, others = np.zeros(block.values.shape), np.full(block.values.shape, np.nan)
     cells, most = np.full(rows.cells.shape, np.nan), np.full(rows.cells.shape, -1.0)
     for check, own in zip(checks, parts, strict=True):
-        account, by_number = check.account(seasonal, rows), own[:-1]
+        account, by_number, of_row = check.account(seasonal, rows), own[:-1], own[-1]
+        if account.cleared is not None:
+            by_number, of_row = by_number * ~account.cleared, of_row + (by_number * account.cleared).sum(axis=0)
         contributions[:, features] += by_number.T
         if account.shares is not None:
-            shared = account.shares * own[-1, :, None]
-            contributions, by_number = contributions + shared, shared[:, features].T / 4
+            shared = account.shares * of_row[:, None]
+            contributions, by_number = contributions + shared, by_number + shared[:, features].T / 4
         if account.features is not None:
             others = account.features
         if account.cells is not None:
