@@ -15,7 +15,7 @@ from amiss.runtime.saveable import learned, saved
 _LONGEST_PERIOD, _MOST_TURNS, _MOST_ROWS = 256, 7, 768
 # The turns before must foretell a number this much better than its level does.
 _BETTER = 0.6
-_WEIGHT, _DRIFT = 6, 1.8
+_WEIGHT, _DRIFT = 10, 1.8
 
 
 @saved("turn-check")
