@@ -84,7 +84,7 @@ def decompose(cells: np.ndarray, phases: list[Phases], *, held_out: bool) -> Par
     lowest, low, middle, high = quantiles_of(cells, 0.001, 0.1, 0.5, 0.9) / 2
     grain = _grain_of(cells)
     # Below the unit a bent form is plain, or it would make much of what is all but zero.
-    unit = max(grain, middle / 5, high / 15)
+    unit = max(grain, middle / 5, high / 15) or 1.0
     best = _in_this_form(cells, _form(cells, PLAIN, unit, grain), phases, held_out)
     if lowest >= 0 and high > 1.5 * low and middle > 0:
         bent = [_in_this_form(cells, _form(cells, own, unit, grain), phases, held_out) for own in (ROOT, LOGARITHM)]

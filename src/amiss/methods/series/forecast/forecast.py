@@ -35,7 +35,7 @@ class Forecast(Method):
 
     Cycles are subtracted and non-stationary columns are differenced (Box and Jenkins, 1970). A ridge autoregression
     forecasts each row. Its errors, plain, whitened and as running means like an EWMA chart's (Roberts, 1959), are fused
-    with each column's distance to its state prototypes. docs/series-default.md says more.
+    with each column's distance to its state prototypes. docs/forecast.md says more.
 
     Args:
         seed: Covers every random choice.
