@@ -52,6 +52,7 @@ class LevelCheck(Check):
             (0, floors, self.brief_rows, _DRIFT),
             (0, floors, self.lasting_rows, _DRIFT),
             (1, wide, 0, _DRIFT),
+            (0, wide, self.brief_rows, _DRIFT),
             (0, wide, self.lasting_rows, _DRIFT),
         ]
         lines = [
@@ -70,7 +71,7 @@ class LevelCheck(Check):
         beyond = np.maximum(from_usual - leeway, 0)
         # A return to the usual level is no fault, though it leaves the recent one.
         from_recent = np.minimum(np.abs(smoothed - level), np.where(np.abs(level) > leeway, beyond, from_usual))
-        sizes = np.concatenate([from_recent, beyond[::2]]) / rows.noise
+        sizes = np.concatenate([from_recent, beyond]) / rows.noise
         return sizes.reshape(-1, now.shape[1]), {}
 
     def _recent_level(self, values: np.ndarray, rows: Residuals) -> np.ndarray:

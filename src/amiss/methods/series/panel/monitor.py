@@ -34,7 +34,7 @@ class Monitor:
     """How many each check has."""
     scales: Annotated[np.ndarray, "lines × 10"]
     places: Annotated[np.ndarray, "lines × 2", np.int64]
-    loudest_echoes: Annotated[np.ndarray, "5"]
+    loudest_echoes: Annotated[np.ndarray, "6"]
     blend: Calibration
 
     @classmethod

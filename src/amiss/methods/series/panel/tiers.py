@@ -10,7 +10,7 @@ from amiss.numerics.compiling import read_only
 from amiss.numerics.kernels.line_evidence import BLEND, HIGHEST, SURPRISE, gather_lines
 from amiss.numerics.kernels.running_extremes import highest_between
 
-REACHES = np.array([0, 24, 48, 96, 288])
+REACHES = np.array([0, 8, 24, 48, 96, 288])
 """Each tier's longest."""
 # A quicker tier accounts for a fault that it saw at so many times its tail's start, once it has fallen so many times.
 # Among many numbers it must fall farther, for a fault may live on in them where no one line shows it.
