@@ -171,3 +171,9 @@ def test_with_a_model_no_score_uses_a_later_row_and_any_split_gives_the_same(tmp
     pieces = pl.concat([stream.push_many(part) for part in table.iter_slices(37)], how="diagonal_relaxed")
     assert_allclose(pieces["score"], whole, rtol=1e-5)
     assert pieces["reason"].drop_nulls().sort().equals(found.top(flags(found).sum())["reason"].sort())
+
+
+def test_a_level_that_the_reference_held_is_not_clear_later():
+    values = spoilt(KINDS["white"](6)[0], [*range(500, 530), *range(2500, 2700)], 30)
+    values[[200, 900]] += 35
+    assert not (scanned(KNOWN, x=values)[0].rows["severity"] == "clear").any()

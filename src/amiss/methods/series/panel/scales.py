@@ -8,7 +8,7 @@ from amiss.numerics.gaps import RECURRING, SHORT
 from amiss.numerics.kernels.line_evidence import CENTRE, OFFSET, SCALE_FIELDS, SPREAD, WEIGHT
 from amiss.numerics.kernels.running_extremes import highest_between
 from amiss.numerics.kernels.surprises import APART, SCALE, SHAPE, START, TAIL_FIELDS
-from amiss.numerics.rolling import quantiles_of, regular_starts, runs_of, without_long_faults
+from amiss.numerics.rolling import medians_around, quantiles_of, regular_starts, runs_of, without_long_faults
 from amiss.numerics.tails import fit_tail
 
 _TESTS_PER_NUMBER = 4
@@ -46,7 +46,7 @@ def scale_of(line: Line, sizes: np.ndarray, numbers: int, *, is_reference: bool)
     if line.guard is not Guard.TAIL:
         recurring = _nth_highest(peaks, RECURRING) * (line.guard is Guard.LASTING)
         scale[APART] = min(scale[APART], max(_FAR * numbers**0.25 * least, SHORT * max(normal, recurring)))
-    scale[APART] = max(scale[APART], (SHORT + line.drift) * scale[START], 2 * high)
+    scale[APART] = max(scale[APART], (SHORT + line.drift) * scale[START], 2 * high, 1.5 * normal)
     is_slow = line.guard is Guard.LASTING or line.reach
     if is_slow and not is_reference and _nth_highest(peaks, _VOUCHED_EPISODES + 1) >= scale[APART]:
         # Among many numbers, some have spells that come again and again. If those are glaring, single rows show it.
@@ -76,11 +76,15 @@ def _nth_highest(peaks: np.ndarray, rank: int) -> float:
 
 
 def _vouched(line: Line, sizes: np.ndarray, peaks: np.ndarray) -> float:
-    often, rows = _nth_highest(peaks, min(_VOUCHED_EPISODES, max(len(peaks), 1))), max(_VOUCHED_ROWS - line.reach, 1)
-    if line.reach > _VOUCHED_ROWS or len(sizes) < rows:
+    often = _nth_highest(peaks, min(_VOUCHED_EPISODES, max(len(peaks), 1)))
+    if line.reach > _VOUCHED_ROWS or len(sizes) < _VOUCHED_ROWS:
         return often
-    firsts = np.arange(len(sizes) - rows + 1)
-    return max(often, -float(highest_between(-np.nan_to_num(sizes), firsts, firsts + rows).min()))
+    sizes, firsts = np.nan_to_num(sizes), np.arange(len(sizes) - _VOUCHED_ROWS + 1)
+    if line.reach:
+        # A short running median must vouch for as much as the longest does.
+        half = (_VOUCHED_ROWS - line.reach) // 2
+        return max(often, float(medians_around(sizes, half, half).max()))
+    return max(often, -float(highest_between(-sizes, firsts, firsts + _VOUCHED_ROWS).min()))
 
 
 def _regular(sizes: np.ndarray, limit: float) -> float:
