@@ -9,6 +9,7 @@ from amiss.methods.table.cells.cells import Cells
 from amiss.numerics.block import Block, Kind
 from amiss.numerics.folds import sample_of
 from amiss.numerics.kernels.surprises import APART
+from amiss.numerics.minorities import of_a_kind
 from amiss.numerics.score_tail import ScoreTail, highest_level_median
 from amiss.numerics.tails import CLEAR_SURPRISE, fit_tail
 
@@ -37,6 +38,8 @@ def rows_apart(block: Block, rng: np.random.Generator, *, in_context: bool) -> n
         apart |= _beyond(
             np.sqrt(together), ScoreTail.of(sizes := np.sqrt(sampled_together), sample, cautious=True), sizes
         )
+    if apart.any():
+        apart &= ~of_a_kind(cells[numbers], apart)
     if in_context:
         apart |= Cells().fit(sample).anomaly_score(block) > CLEAR_SURPRISE
     return apart

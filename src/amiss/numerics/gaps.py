@@ -7,6 +7,8 @@ RECURRING = 10
 SHORT = 2.5
 """A short tail, like the normal distribution's, all but ends within this many times its 90th percentile."""
 USUAL_SPACING = 0.2
+DWARFING = 4
+"""A value this many times the others is none of them, and likelier a placeholder such as 9999 if it recurs."""
 # A larger share of the rows is a population of its own, unless it is this many times more scattered than the bulk,
 # and over a third of its own distance.
 LARGEST_CLUMP, _LARGEST_SCATTER, _SCATTERED = 0.08, 0.22, 4

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 
 from amiss.numerics.block import Block, Kind
-from amiss.numerics.gaps import RECURRING
+from amiss.numerics.gaps import DWARFING, RECURRING
 from amiss.numerics.kernels.surprises import APART, SCALE, START, SURPRISE, surprises_of
 from amiss.numerics.tails import fit_tail
 from amiss.runtime.saveable import saved
@@ -58,14 +58,22 @@ class ScoreTail:
 
 
 def highest_level_median(sizes: np.ndarray, block: Block) -> float:
-    """Among the recurring levels of all categories and switches."""
+    """Among the recurring levels of all categories and switches, and of a table's numbers that are tiers."""
     cells, meant = block.as_cells()
     switches = block.sources[block.kinds == Kind.SWITCH] if block.cells is not None else ()
     rising, highest = sizes.argsort(), 0.0
-    for j in (j for j, own in enumerate(meant) if own is not None or j in switches):
+    for j in (j for j, own in enumerate(meant) if own is not None or j in switches or _are_tiers(cells[j], block)):
         levels = np.nan_to_num(cells[j, rising], nan=-np.inf)
         order = levels.argsort(kind="stable")
         firsts = np.flatnonzero(np.r_[True, levels[order[1:]] != levels[order[:-1]]])
         counts = np.diff(firsts, append=len(order))
         highest = sizes[rising[order[(firsts + counts // 2)[counts >= RECURRING]]]].max(initial=highest)
     return float(highest)
+
+
+def _are_tiers(cells: np.ndarray, block: Block) -> bool:
+    """A few values, of which none dwarfs the others."""
+    if block.starts is not None or len(np.unique(cells[: RECURRING**2])) > RECURRING:
+        return False
+    sizes = np.abs(cells[np.isfinite(cells)])
+    return 0 < len(np.unique(sizes)) <= RECURRING and sizes.max() / DWARFING <= np.quantile(sizes, 0.75, method="lower")

@@ -147,20 +147,19 @@ def _judge_numbers(
         if details.size:
             details[RESIDUAL, j, first + i], details[DISTANCE, j, first + i] = residual, distance
             details[PREDICTED, j, first + i] = _in_units(np.float64(predicted[i]), states[j, i], form)
-            # A context that is itself far out, or that leaves the cell looking ordinary, is no guide.
+            # A number that is itself far out, or that leaves the cell looking ordinary, is no guide. A level is.
             guided = 2 * in_context > alone and beyond[i] < 1
             expected, context = (np.float64(predicted[i]), main_context[j]) if guided else (0.0, -1)
-            for slot in range(categories.shape[1] if context >= 0 else 0):
-                if categories[j, slot] == context:
+            main = main_context[j]
+            for slot in range(categories.shape[1] if main >= 0 and (guided or not forms[main, IS_NUMBER]) else 0):
+                if categories[j, slot] == main:
                     # "Usually so much for this level" must be true of the level itself.
-                    typical = effects[first_level[j, slot] + 1 + states[context, i], TYPICAL]
-                    is_near = 2 * abs(typical - expected) < abs(own[i] - expected)
-                    expected, context = (np.float64(typical), context) if is_near else (expected, -1)
+                    typical = effects[first_level[j, slot] + 1 + states[main, i], TYPICAL]
+                    is_near = abs(typical - predicted[i]) < max(abs(own[i] - predicted[i]) / 2, error)
+                    expected, context = (np.float64(typical), main) if is_near else (expected, -1)
                     break
-            details[EXPECTED, j, first + i], details[CONTEXT, j, first + i] = (
-                _in_units(expected, states[j, i], form),
-                context,
-            )
+            due = cells[i] if context >= 0 and expected == own[i] else _in_units(expected, states[j, i], form)
+            details[EXPECTED, j, first + i], details[CONTEXT, j, first + i] = due, context
 
 
 @kernel

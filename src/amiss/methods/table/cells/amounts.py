@@ -10,6 +10,7 @@ import numpy as np
 
 from amiss.methods.table.cells.boosting import Booster, Trees, usual_size
 from amiss.methods.table.cells.forms import Described
+from amiss.methods.table.cells.fringes import MOST_FRINGES
 from amiss.methods.table.cells.levels import ENOUGH_ROWS, LEAST_SHARE_OF_ERROR, MOST_CATEGORIES, Levels
 from amiss.methods.table.cells.misfits import MOST_MISFITS, misfits_along
 from amiss.numerics.gaps import RECURRING
@@ -27,6 +28,7 @@ _LEAST_ERROR = 0.01
 _EXTRAPOLATION = 0.3
 # Of the median amount.
 _MOST_PLAIN_ERROR = 0.02
+_FAR_LARGER = 2
 
 
 class _Prediction(NamedTuple):
@@ -58,7 +60,7 @@ class Amounts:
     """Of the residual over its error, and of the plain distance above the median and below."""
     main_context: Annotated[np.ndarray, "judged", np.int64]
     misfits: Annotated[np.ndarray, "judged × stretches × 3", np.float32]
-    """Along the main context, if it is a number."""
+    """Along the main context, if it is a number. The last are its fringes."""
 
     @classmethod
     def learn(cls, rows: Described, families: np.ndarray, judged: int, whole: "Amounts | None") -> Self:
@@ -93,7 +95,7 @@ class Amounts:
 def _predict(rows: Described, soft: np.ndarray, families: np.ndarray, j: int, whole: Amounts | None) -> _Prediction:
     inputs, slopes, categories = np.full(_INPUTS, -1), np.zeros(_INPUTS), np.full(MOST_CATEGORIES, -1)
     terms, effects = np.array([0, _LEAST_ERROR, 0, _EXTRAPOLATION, 0]), [np.zeros((0, 6))] * MOST_CATEGORIES
-    misfits = np.zeros((MOST_MISFITS, 3), np.float32)
+    misfits = np.zeros((MOST_MISFITS + MOST_FRINGES, 3), np.float32)
     own = np.flatnonzero((rows.states[j] >= fields.BELOW_ZERO) & bool(rows.forms[j, fields.IS_NUMBER]))
     if len(own) < 2 * RECURRING:
         return _Prediction(inputs, slopes, terms, categories, effects, (Trees.none(), Trees.none()), -1, misfits)
@@ -137,7 +139,7 @@ def _predict(rows: Described, soft: np.ndarray, families: np.ndarray, j: int, wh
     left /= np.sqrt(1 + variances / max(usual_size(left), _LEAST_ERROR) ** 2)
     usual = max(usual_size(left), _LEAST_ERROR)
     terms[[fields.LEAST_ERROR, fields.LOG_ERROR]] = max(LEAST_SHARE_OF_ERROR * usual, _LEAST_ERROR), np.log(usual)
-    terms[fields.PLAIN_ERROR] = _plain_error(rows.forms[j], target, predicted)
+    terms[fields.PLAIN_ERROR] = _plain_error(rows.forms[j], target, predicted, rows.rules)
     sizes = levels.over_their_spread(np.abs(left) / usual)
     levels.learn_typical(target)
     effects[: len(levels.tables)] = levels.tables
@@ -145,18 +147,24 @@ def _predict(rows: Described, soft: np.ndarray, families: np.ndarray, j: int, wh
     main = whole.main_context[j] if whole else _main_context(rows, own, contexts, predicted, usual)
     error_trees = booster.of_log_sizes(sizes) if booster else Trees.none()
     if fitted.any() and main >= 0 and rows.forms[main, fields.IS_NUMBER]:
-        misfits = misfits_along(rows.values[main, own], curved, fitted, _LEAST_ERROR)
+        misfits[:MOST_MISFITS] = misfits_along(rows.values[main, own], curved, fitted, _LEAST_ERROR)
     return _Prediction(inputs, slopes, terms, categories, effects, (trees, error_trees), main, misfits)
 
 
-def _plain_error(form: np.ndarray, target: np.ndarray, predicted: np.ndarray) -> float:
+def _plain_error(form: np.ndarray, target: np.ndarray, predicted: np.ndarray, may_be_even: bool) -> float:
     """The error of the smallest skewed amounts, in their own units. It does not shrink as they near zero."""
     if not form[fields.UNIT]:
         return 0.0
-    smallest = predicted.argsort(kind="stable")[: max(RECURRING, len(target) // 50)]
-    logarithms = np.array([target[smallest], predicted[smallest]]) * form[fields.SPREAD] + form[fields.CENTRE]
-    errors = np.abs(np.diff(np.sinh(logarithms.clip(-200, 200)), axis=0))
-    return min(float(np.median(errors)) * float(form[fields.UNIT]), _MOST_PLAIN_ERROR * float(form[fields.MEDIAN]))
+    rising = predicted.argsort(kind="stable")
+    logarithms = np.array([target[rising], predicted[rising]]) * form[fields.SPREAD] + form[fields.CENTRE]
+    values, due = np.sinh(logarithms.clip(-200, 200))
+    errors, unit, quarter = np.abs(values - due), float(form[fields.UNIT]), max(RECURRING, len(target) // 4)
+    (small, least), (large, most) = (np.median([due[at], errors[at]], axis=1) for at in np.s_[:quarter, -quarter:])
+    # A column that is skewed only by its context has errors that do not grow with it.
+    if may_be_even and large > _FAR_LARGER * small > 0 and most < least * np.cbrt(large / small):
+        return float(min(least, most)) * unit
+    smallest = errors[: max(RECURRING, len(target) // 50)]
+    return min(float(np.median(smallest)) * unit, _MOST_PLAIN_ERROR * float(form[fields.MEDIAN]))
 
 
 def _main_context(rows: Described, own: np.ndarray, used: np.ndarray, predicted: np.ndarray, error: float) -> int:

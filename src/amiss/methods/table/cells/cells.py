@@ -8,14 +8,18 @@ from amiss.methods.table.cells.amounts import Amounts
 from amiss.methods.table.cells.column_tails import column_tails, void_between_populations
 from amiss.methods.table.cells.forms import Described, category_form, number_form
 from amiss.methods.table.cells.formulas import Formulas
+from amiss.methods.table.cells.fringes import MOST_FRINGES, fringes_along
 from amiss.methods.table.cells.holes import Holes
 from amiss.methods.table.cells.states import States
 from amiss.numerics.block import Block
 from amiss.numerics.compiling import read_only
 from amiss.numerics.folds import sample_rows, without_copies
+from amiss.numerics.gaps import RECURRING
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.kernels.formula_evidence import judge_formulas
 from amiss.numerics.kernels.hole_evidence import judge_holes
+from amiss.numerics.kernels.surprises import APART
+from amiss.numerics.minorities import of_a_kind
 from amiss.runtime.saveable import learned, saved, saved_fields
 from amiss.runtime.threads import in_parallel, row_pieces
 
@@ -37,7 +41,8 @@ class Cells(Method):
     Args:
         seed: Covers every random choice.
         states: Whether a number's being zero, negative or at its mode is judged as a category, and not by its size.
-        formulas: Whether numbers in an exact sum or product are held to it, and otherwise judged without each other.
+        formulas: Whether to look for the rules that trees cannot follow: the ends of curves, and exact sums and
+            products. Numbers in one of those are held to it, and otherwise judged without each other.
 
     >>> from amiss import Cells, samples, scan
     >>> scan(samples.faulty_orders(), method=Cells()).explain([211])["column"][0]
@@ -80,7 +85,7 @@ class Cells(Method):
             self.forms_[:, [fields.LOW, fields.HIGH]] = some[:, [outer, -1 - outer]]
         judged = block.columns
         contexts, has_states = np.arange(len(cells) * (judged <= _MOST_RELATED_COLUMNS)), np.ptp(states, axis=1) > 0
-        rows = Described(self.forms_, values, states, contexts, has_states, not known_normal)
+        rows = Described(self.forms_, values, states, contexts, has_states, not known_normal, self.formulas)
         among = judged * (self.formulas and len(contexts) > 0)
         self.formulas_ = whole.formulas_ if whole else Formulas.learn(cells[:among], rows)
         self.amounts_ = Amounts.learn(
@@ -92,17 +97,45 @@ class Cells(Method):
         self.holes_ = Holes.learn([own if wanted else own[:0] for own, wanted in zip(cells, has_holes, strict=False)])
         if whole:
             self.amounts_.tails = whole.amounts_.tails
+            self.amounts_.misfits[:, -MOST_FRINGES:] = whole.amounts_.misfits[:, -MOST_FRINGES:]
         else:
             self._learn_tails(cells, rows, known_normal)
 
     def _learn_tails(self, cells: np.ndarray, rows: Described, known_normal: bool) -> None:
         details, judged = self._judge(cells, detailed=True)[1], len(self.amounts_.tails)
-        for j in np.flatnonzero(self.forms_[:judged, fields.IS_NUMBER]):
-            form, measured = self.forms_[j], rows.states[j] >= fields.BELOW_ZERO
-            form[fields.VOID_LOW :] = void_between_populations(rows.values[j, measured], judged)
-            self.amounts_.tails[j] = column_tails(
-                form, cells[j, measured], details[:, j, measured], judged, known_normal
-            )
+        if rows.rules:
+            self._learn_fringes(cells, rows, details)
+        numbers, tails = np.flatnonzero(self.forms_[:judged, fields.IS_NUMBER]), self.amounts_.tails
+
+        def tails_of(j: int, normal_up_to: float = 0.0) -> np.ndarray:
+            own = rows.states[j] >= fields.BELOW_ZERO
+            return column_tails(self.forms_[j], cells[j, own], details[:, j, own], judged, known_normal, normal_up_to)
+
+        for j in numbers:
+            measured = rows.values[j, rows.states[j] >= fields.BELOW_ZERO]
+            self.forms_[j, fields.VOID_LOW :], tails[j] = void_between_populations(measured, judged), tails_of(j)
+        if known_normal:
+            apart = details[fields.RESIDUAL] >= tails[:, :1, APART]
+            apart &= of_a_kind(cells[numbers], apart.any(axis=0))
+            for j in np.flatnonzero(apart.sum(axis=1) >= RECURRING):
+                tails[j] = tails_of(j, details[fields.RESIDUAL, j, apart[j]].max())
+
+    def _learn_fringes(self, cells: np.ndarray, rows: Described, details: np.ndarray) -> None:
+        """The rows that lie in one get their `details` anew."""
+        predicted, states = np.empty(cells.shape, np.float32), np.empty(cells.shape, np.int32)
+        fields.describe_cells(read_only(details[fields.PREDICTED]), 0, self.forms_, predicted, states, cells.shape[1])
+        within = np.zeros(cells.shape[1], bool)
+        for j, main in enumerate(self.amounts_.main_context):
+            if main >= 0 and self.forms_[main, fields.IS_NUMBER]:
+                given, own = rows.values[main], rows.states[j] >= fields.BELOW_ZERO
+                found = fringes_along(
+                    given[own], rows.values[j, own], predicted[j, own], details[fields.RESIDUAL, j, own]
+                )
+                self.amounts_.misfits[j, -MOST_FRINGES:] = found
+                for low, high, _ in found[found[:, 2] > 0]:
+                    within |= (given >= low) & (given <= high)
+        if within.any():
+            details[:, :, within] = self._judge(cells.compress(within, axis=1), detailed=True)[1]
 
     def for_refit(self, rows: int) -> Self:
         refit = self.unfitted()

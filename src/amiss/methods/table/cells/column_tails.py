@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from amiss.methods.table.cells.recurring import DWARFING, highest_recurring
-from amiss.numerics.gaps import RECURRING, SHORT, USUAL_SPACING
+from amiss.methods.table.cells.recurring import highest_recurring
+from amiss.numerics.gaps import DWARFING, RECURRING, SHORT, USUAL_SPACING
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.kernels.surprises import APART, START
 from amiss.numerics.tails import apart_from, chance_of_heavy_tail, fit_tail
 
 # In usual errors, and in a column's own widths: about where the 90th percentile of a normal distribution lies.
 _LEAST_RESIDUAL, _LEAST_DISTANCE = 2, 1.6
-# Student's t with 3 degrees goes this many times beyond its highest once in a hundred tables ten times as long.
+# Later rows may be this many times as many as the reference's.
+_LONGER = 10
+# Student's t with 3 degrees goes this many times beyond its highest once in a hundred such longer columns.
 _HEAVY_REACH = 10
 # A void starts this far from a population, in the span of its middle eight tenths.
 _MARGIN = 1.5
@@ -22,7 +24,7 @@ _CHANCE = 0.005
 
 
 def column_tails(
-    form: np.ndarray, cells: np.ndarray, details: np.ndarray, columns: int, known_normal: bool
+    form: np.ndarray, cells: np.ndarray, details: np.ndarray, columns: int, known_normal: bool, normal_up_to: float
 ) -> np.ndarray:
     """The median has a tail above it and one below, for a column may be bounded on one side only."""
     residuals, distances, predicted = details[[fields.RESIDUAL, fields.DISTANCE, fields.PREDICTED]]
@@ -30,9 +32,9 @@ def column_tails(
     keywords: dict[str, Any] = {"only_if_short": known_normal, "tests": columns}
     # A population lies on one side of its prediction, or, if it is taken for another, on the side of the median.
     ways = np.array([cells > predicted, (cells > predicted) == (predicted > form[fields.MEDIAN])])
-    normal = highest_recurring(form, cells, predicted, residuals, SHORT * _LEAST_RESIDUAL)
+    normal = max(normal_up_to, highest_recurring(form, cells, predicted, residuals, SHORT * _LEAST_RESIDUAL))
     tails = [fit_tail(residuals, _LEAST_RESIDUAL, normal_up_to=normal, caution=1 - logged / 2, ways=ways, **keywords)]
-    _allow_for_unseen(tails[0], residuals, residuals)
+    _allow_for_unseen(tails[0], residuals, residuals, columns)
     if not known_normal:
         _part_the_few(tails[0], residuals, normal)
     keywords |= {"tests": 2 * columns, "spacing": max(USUAL_SPACING, logged * form[fields.SPREAD] / 2)}
@@ -41,19 +43,21 @@ def column_tails(
         recurring = highest[-1] if len(sizes) > 2 * RECURRING else 0
         tails.append(tail := fit_tail(sizes, _LEAST_DISTANCE, normal_up_to=recurring, one_side=True, **keywords))
         tail[APART] = min(tail[APART], apart_from(np.abs(distances), tail[START]))
-        _allow_for_unseen(tail, sizes, np.abs(distances))
+        _allow_for_unseen(tail, sizes, np.abs(distances), columns)
         if is_long and recurring:
             # However long the tail of some amounts, what no lognormal gives stands apart if it dwarfs the rest.
-            lognormal, is_parted = _lognormal_reach(form, len(distances), columns), tail[APART] <= highest[0]
+            lognormal = _lognormal_reach(form, len(distances), columns * _LONGER**known_normal)
+            is_parted = tail[APART] <= highest[0]
             dwarfing = _dwarfing(highest[: 1 if known_normal else None])
             tail[APART] = min(max(min(tail[APART], dwarfing), lognormal), tail[APART] if is_parted else np.inf)
     return np.array(tails)
 
 
-def _allow_for_unseen(tail: np.ndarray, sizes: np.ndarray, both_sides: np.ndarray) -> None:
+def _allow_for_unseen(tail: np.ndarray, sizes: np.ndarray, both_sides: np.ndarray, columns: int) -> None:
     """The highest of a heavy tail is often low by chance, so the shape of all the sizes says how far it may go on."""
     if tail[APART] > sizes.max(initial=0):
-        tail[APART] = max(tail[APART], _reach(sizes) * both_sides.max(initial=0, where=both_sides < tail[APART]))
+        reach = np.cbrt(columns) * max(_reach(sizes), _reach(both_sides))
+        tail[APART] = max(tail[APART], reach * both_sides.max(initial=0, where=both_sides < tail[APART]))
 
 
 def _part_the_few(tail: np.ndarray, residuals: np.ndarray, normal_up_to: float) -> None:

@@ -31,6 +31,8 @@ class Described(NamedTuple):
     """For each column: whether its rows differ in level, or in being blank, zero, negative or at its mode."""
     own_row: bool
     """Whether these rows will be judged themselves, and so must be left out of what they are judged by."""
+    rules: bool
+    """Whether to look for the rules that trees cannot follow."""
 
 
 def category_form(levels: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from amiss.methods.table.cells.forms import Described
+from amiss.methods.table.cells.misfits import FEWEST_ON_END
 from amiss.numerics.gaps import LARGEST_CLUMP, RECURRING
 from amiss.numerics.kernels import cell_evidence as fields
 from amiss.numerics.kernels.formula_evidence import BLANK_CELL, EXCEPTED
@@ -175,6 +176,10 @@ def _tried(cells: np.ndarray, rows: Described, members: np.ndarray, is_product: 
     # A formula is kept or broken outright. One that many rows nearly keep, or break in a reference, is no law.
     normal = np.count_nonzero(broken & (sizes < tail[APART]) if rows.own_row else broken)
     if broken.mean() > LARGEST_CLUMP or normal > _MOST_NORMAL * len(sizes) or _exception(given, rows.forms, broken):
+        return None
+    # Where it breaks at an end of every member, it has a floor or a cap. Wrong cells are extreme in one.
+    ends = np.argsort(given[members], axis=1, kind="stable")
+    if (broken[ends[:, :FEWEST_ON_END]].all(axis=1) | broken[ends[:, -FEWEST_ON_END:]].all(axis=1)).all():
         return None
     return _Formula(members, weights, np.array([is_product, constant, step / 2, _RELATIVE_ERROR, *exception]), tail)
 

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from amiss.numerics.gaps import RECURRING, SHORT
 
 MOST_MISFITS = 12
-_FEWEST_ON_END = 4
+FEWEST_ON_END = 4
 # A misfit is no larger than the trees' largest step within this share of the rows on either side.
 _NEARBY = 1 / 16
 
@@ -21,14 +21,14 @@ def misfits_along(given: np.ndarray, curved: np.ndarray, fitted: np.ndarray, lea
     """
     order = np.argsort(given, kind="stable")[: np.count_nonzero(~np.isnan(given))]
     found, nearby = np.zeros((MOST_MISFITS, 3), np.float32), int(_NEARBY * len(order))
-    if nearby < _FEWEST_ON_END:
+    if nearby < FEWEST_ON_END:
         return found
     given, curved, fitted = given[order], curved[order], fitted[order]
     errors = np.abs(curved - fitted)
     limit = 2 * SHORT * max(np.median(errors), least_error)
     # So many that scattered faults would seldom stand on end.
     on_end = np.log(len(given)) / -np.log(_background(errors > limit)) + 1
-    sizes = _sizes_between(curved, fitted, int(np.clip(on_end, _FEWEST_ON_END, nearby)))
+    sizes = _sizes_between(curved, fitted, int(np.clip(on_end, FEWEST_ON_END, nearby)))
     for stretch in found:
         worst = int(sizes.argmax())
         if sizes[worst] <= limit:

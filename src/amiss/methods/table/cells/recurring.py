@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from amiss.numerics.gaps import LARGEST_CLUMP, RECURRING
+from amiss.numerics.gaps import DWARFING, LARGEST_CLUMP, RECURRING
 from amiss.numerics.kernels import cell_evidence as fields
 
-DWARFING = 4
 # Errors that differ by less than this share are alike.
 _ALIKE = 0.15
 
