@@ -16,6 +16,10 @@ def test_the_end_of_a_curve_is_normal(rule, rows):
     assert unusual(ruled_table(rule, rows, seed) for seed in range(20)) <= 1
 
 
+def test_allowing_for_even_errors_narrows_none():
+    assert unusual(ruled_table("tax", 5000, seed) for seed in (0, 4, 12, 13)) == 0
+
+
 def test_the_last_rows_of_a_population_are_normal():
     assert unusual(clean_table("three clusters", 1000, 2, seed) for seed in (0, 5, 18, 32, 35)) == 0
 

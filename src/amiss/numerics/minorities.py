@@ -16,7 +16,7 @@ def of_a_kind(numbers: np.ndarray, apart: np.ndarray) -> np.ndarray:
     kind = np.zeros(len(apart), bool)
     if np.count_nonzero(apart) < RECURRING or len(numbers) < 4:
         return kind
-    standard, found = np.array([_standard(own, apart) for own in numbers]), kind[apart]
+    standard, found = np.array([_in_spreads(own, apart) for own in numbers]), kind[apart]
     for members in (*(standard > _DIFFERENT), *(standard < -_DIFFERENT)):
         if np.count_nonzero(members) >= RECURRING:
             low, middle, high = np.quantile(standard[:, members], [0.25, 0.5, 0.75], axis=1)
@@ -27,7 +27,7 @@ def of_a_kind(numbers: np.ndarray, apart: np.ndarray) -> np.ndarray:
     return kind
 
 
-def _standard(cells: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _in_spreads(cells: np.ndarray, rows: np.ndarray) -> np.ndarray:
     known = cells[np.isfinite(cells)] / 2  # halved, so that no difference overflows
     low, middle, high = np.quantile(known, [0.25, 0.5, 0.75], method="lower") if len(known) else np.zeros(3)
     with np.errstate(over="ignore", invalid="ignore"):

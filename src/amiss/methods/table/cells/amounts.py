@@ -161,10 +161,10 @@ def _plain_error(form: np.ndarray, target: np.ndarray, predicted: np.ndarray, ma
     errors, unit, quarter = np.abs(values - due), float(form[fields.UNIT]), max(RECURRING, len(target) // 4)
     (small, least), (large, most) = (np.median([due[at], errors[at]], axis=1) for at in np.s_[:quarter, -quarter:])
     # A column that is skewed only by its context has errors that do not grow with it.
-    if may_be_even and large > _FAR_LARGER * small > 0 and most < least * np.cbrt(large / small):
-        return float(min(least, most)) * unit
-    smallest = errors[: max(RECURRING, len(target) // 50)]
-    return min(float(np.median(smallest)) * unit, _MOST_PLAIN_ERROR * float(form[fields.MEDIAN]))
+    is_even = may_be_even and large > _FAR_LARGER * small > 0 and most < least * np.cbrt(large / small)
+    smallest = float(np.median(errors[: max(RECURRING, len(target) // 50)])) * unit
+    smallest = min(smallest, _MOST_PLAIN_ERROR * float(form[fields.MEDIAN]))
+    return max(smallest, float(min(least, most)) * unit) if is_even else smallest
 
 
 def _main_context(rows: Described, own: np.ndarray, used: np.ndarray, predicted: np.ndarray, error: float) -> int:

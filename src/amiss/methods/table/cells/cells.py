@@ -107,7 +107,7 @@ class Cells(Method):
             self._learn_fringes(cells, rows, details)
         numbers, tails = np.flatnonzero(self.forms_[:judged, fields.IS_NUMBER]), self.amounts_.tails
 
-        def tails_of(j: int, normal_up_to: float = 0.0) -> np.ndarray:
+        def tails_of(j: np.intp, normal_up_to: float = 0.0) -> np.ndarray:
             own = rows.states[j] >= fields.BELOW_ZERO
             return column_tails(self.forms_[j], cells[j, own], details[:, j, own], judged, known_normal, normal_up_to)
 

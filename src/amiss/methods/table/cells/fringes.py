@@ -66,7 +66,7 @@ def _overlaps(given: np.ndarray, target: np.ndarray, errors: np.ndarray, residua
     for row in far[np.argsort(-residuals[far], kind="stable")[:RECURRING]]:
         # In quarters of the way from the row's value to its prediction.
         quarters = np.rint((target[row] - target) * (4 / errors[row]))
-        fellows, *between = (np.count_nonzero(~is_far & (quarters == k)) for k in range(4))
+        fellows, *between = (int(np.count_nonzero(~is_far & (quarters == k))) for k in range(4))
         if fellows < max(RECURRING, _VALLEY * min(between)):
             continue
         steps, others = (given[own & (quarters == 0)] - given[row] for own in (~is_far, is_far))
