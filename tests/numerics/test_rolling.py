@@ -9,7 +9,7 @@ from amiss.methods.series.checks.shape_check import Library
 from amiss.numerics.block import Block
 from amiss.numerics.kernels.running_extremes import highest_between
 from amiss.numerics.kernels.window_shapes import OUTLINE, STATISTICS, describe_windows
-from amiss.numerics.rolling import medians_between, regular_starts, rows_since, runs_of
+from amiss.numerics.rolling import medians_between, regular_starts, rows_since, runs_of, trailing_medians
 
 seeds = pytest.mark.parametrize("seed", range(5))
 
@@ -75,3 +75,11 @@ def test_a_window_is_as_far_as_the_nearest_known_one(seed, traits):
     distances = np.linalg.norm(slow[:, None] - known[:, :-1], axis=2)
     distances[np.abs(ends[:, None] - known[:, -1]) < 100] = np.inf
     assert_allclose(library.distances(rows, None, 100)[line, ends], distances.min(axis=1), atol=1e-4)
+
+
+@seeds
+def test_trailing_medians_stop_at_a_start(seed):
+    values, ages = np.random.default_rng(seed).normal(size=60).astype(np.float32), np.arange(10, 60) % 25
+    own = [np.sort(values[at - min(age, 4) : at + 1]) for at, age in enumerate(ages, 10)]
+    expected = [np.clip(0, some[(len(some) - 1) // 2], some[len(some) // 2]) for some in own]
+    assert_array_equal(trailing_medians(values, ages, 5), expected)

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from amiss.numerics.rolling import runs_of
+
 _CURVE_POINTS = 200
 
 
@@ -35,8 +37,7 @@ def labelled_events(anomalous: np.ndarray, runs: Iterable[np.ndarray]) -> list[n
     """The rows of each unbroken stretch of anomalies. `runs` are the rows of each series; no event spans two."""
     events = []
     for rows in runs:
-        edges = np.flatnonzero(np.diff(anomalous[rows], prepend=False, append=False))
-        events += [rows[start:stop] for start, stop in edges.reshape(-1, 2)]
+        events += [rows[start:stop] for start, stop in zip(*runs_of(anomalous[rows]), strict=True)]
     return events
 
 

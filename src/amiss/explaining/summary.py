@@ -10,6 +10,7 @@ from amiss.columns.description import describe_reading, merged_reading, plain_ti
 from amiss.columns.schema import Column, Schema
 from amiss.explaining.event_table import worst_events
 from amiss.explaining.worst import findings, merged_findings
+from amiss.numerics.rolling import runs_of
 from amiss.numerics.windows import NO_TIME, is_clock_change
 from amiss.scoring.scanner import Scan
 from amiss.scoring.scorer import Scorer
@@ -34,8 +35,8 @@ class Totals:
         self.unjudged += int(scan.unjudged.sum())
         self.clear, self.rate = self.clear + int(scan.clear.sum()), scan.rate
         for stretch in scan.stretches if scan.schema.series else ():
-            passed = np.flatnonzero(np.r_[True, ~scan.flags[stretch.judged_rows], True])
-            self.longest = max(self.longest, int(np.diff(passed).max()) - 1)
+            firsts, lasts = runs_of(scan.flags[stretch.judged_rows])
+            self.longest = int((lasts - firsts).max(initial=self.longest))
         self.scorers |= {id(s.scorer.profile): s.scorer for s in scan.stretches if s.scorer is not None}
 
     @property

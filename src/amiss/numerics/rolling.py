@@ -38,6 +38,12 @@ def medians_around(values: np.ndarray, before: int, after: int) -> np.ndarray:
     return medians_between(values, *_around(values.shape[-1], before, after))
 
 
+def trailing_medians(values: np.ndarray, ages: np.ndarray, count: int) -> np.ndarray:
+    """Of `count` rows up to each of the last ones, whose `ages` these are. No window reaches back past a start."""
+    at = np.arange(values.shape[-1] - len(ages), values.shape[-1])
+    return medians_between(values, np.maximum(at - np.minimum(ages, count - 1), 0), at + 1)
+
+
 def slow_medians(values: np.ndarray, before: int, after: int) -> np.ndarray:
     """Like `medians_around` for one series, but a wide window goes by the medians of short runs."""
     run = 2 * ((before + after) // (2 * _WIDEST)) + 1

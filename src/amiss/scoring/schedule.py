@@ -5,12 +5,11 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from amiss.numerics.windows import HOUR, is_clock_change
+from amiss.numerics.windows import HOUR, is_clock_change, is_weekend
 from amiss.runtime.saveable import saved
 
 _DAY, _WEEK = 24 * HOUR, 168 * HOUR
 _MOST_SLOTS_A_DAY = 48
-_WEEKEND = [2, 3]  # time starts on a Thursday
 _REGULAR_SHARE = 0.7
 _FEWEST_ABSENT = 4
 # An absence is normal if this many others are at least half as long.
@@ -74,5 +73,5 @@ def _open_slots(times: np.ndarray, step: int) -> np.ndarray:
         counts = np.bincount(days % 7 * a_day + slots, minlength=7 * a_day)
     else:
         counts = np.tile(np.bincount(slots, minlength=a_day) + (np.ptp(times) < 2 * _DAY) * len(times), (7, 1))
-        counts[_WEEKEND] *= np.isin(days % 7, _WEEKEND).any() or np.ptp(times) < 3 * _DAY
+        counts[is_weekend(np.arange(7) * _DAY)] *= is_weekend(times).any() or np.ptp(times) < 3 * _DAY
     return 3 * counts.ravel() > counts.max()

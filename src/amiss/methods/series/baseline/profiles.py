@@ -125,7 +125,7 @@ def _of_other_turns(grid: np.ndarray) -> np.ndarray:
 
 
 def _smoothed(grid: np.ndarray, reach: int) -> np.ndarray:
-    """Down each column, round the cycle: a median, which keeps edges, then a short mean. 0 where nothing is known."""
+    """Down each column, round the cycle: a median, which keeps edges. 0 where nothing is known."""
     if not reach:
         return np.nan_to_num(grid)
     wrapped = np.pad(grid, ((2 * reach, 2 * reach), (0, 0)), "wrap")

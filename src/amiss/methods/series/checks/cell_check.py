@@ -12,7 +12,7 @@ from amiss.methods.series.checks.check import Account, Check, Evidence, Guard, L
 from amiss.methods.table.cells.cells import Cells
 from amiss.numerics.block import Block
 from amiss.numerics.kernels import cell_evidence as fields
-from amiss.numerics.rolling import medians_around, medians_between, quantiles_of
+from amiss.numerics.rolling import medians_around, quantiles_of, trailing_medians
 from amiss.runtime.saveable import learned, saved
 
 _FEWEST_ROWS, _ENOUGH_ROWS, _MOST_NUMBERS = 200, 8000, 24
@@ -96,10 +96,7 @@ class CellCheck(Check):
         if not len(alone):
             return alone, {}
         recent = np.c_[state["errors"], alone] if state else alone
-        at = np.arange(recent.shape[1] - alone.shape[1], recent.shape[1])
-        brief = medians_between(
-            recent, np.maximum(at - np.minimum(rows.ages[rows.first :], self.brief_rows - 1), 0), at + 1
-        )
+        brief = trailing_medians(recent, rows.ages[rows.first :], self.brief_rows)
         return np.r_[alone, brief], {"errors": recent[:, -self.brief_rows :].copy()}
 
     def review(self, seasonal: Seasonal, rows: Residuals, normal: np.ndarray) -> Iterator[Evidence]:

@@ -10,7 +10,7 @@ from amiss.methods.series.baseline.operating_states import nearest_states
 from amiss.methods.series.baseline.seasonal import Residuals, Seasonal
 from amiss.methods.series.checks.check import Account, Check, Evidence, Line
 from amiss.methods.series.checks.level_review import BRIEF_ROWS, LASTING_ROWS, floor_of, review_level
-from amiss.numerics.rolling import medians_between, quantiles_of
+from amiss.numerics.rolling import quantiles_of, trailing_medians
 from amiss.runtime.saveable import learned, saved
 
 _DRIFT, _DRIFT_OF_SPIKES = 1.8, 1.25
@@ -42,7 +42,7 @@ class LevelCheck(Check):
         self.ranges, self.lags = np.zeros((2, len(rows.values)), np.float32)
         self.ticks = np.array([rows.ticks.min(), rows.ticks.max()])
         for j in np.flatnonzero(seasonal.wanders & ~seasonal.states.any(axis=1)):
-            ahead = rows.values[j] - _trailing(rows.values[j], rows, self.recent_rows)
+            ahead = rows.values[j] - trailing_medians(rows.values[j], rows.ages, self.recent_rows)
             self.ranges[j] = np.ptp(quantiles_of(rows.values[j, normal], 0.01, 0.99))
             self.lags[j] = quantiles_of(ahead[normal], 0.5)[0]
         floors = np.array([floor_of(seasonal, j, own) for j, own in enumerate(rows.values)])
@@ -65,7 +65,10 @@ class LevelCheck(Check):
     def measure(self, seasonal: Seasonal, rows: Residuals, state: State) -> tuple[np.ndarray, State]:
         values = rows.values - nearest_states(rows.values, seasonal.states)
         now, leeway = values[:, rows.first :], self._leeway(seasonal, rows)
-        smoothed = np.array([now, _trailing(values, rows, self.brief_rows), _trailing(values, rows, self.lasting_rows)])
+        ages = rows.ages[rows.first :]
+        smoothed = np.array(
+            [now, *(trailing_medians(values, ages, own) for own in (self.brief_rows, self.lasting_rows))]
+        )
         smoothed[:, np.isnan(now)] = np.nan
         level, from_usual = self._recent_level(values, rows), np.abs(smoothed)
         beyond = np.maximum(from_usual - leeway, 0)
@@ -75,8 +78,9 @@ class LevelCheck(Check):
         return sizes.reshape(-1, now.shape[1]), {}
 
     def _recent_level(self, values: np.ndarray, rows: Residuals) -> np.ndarray:
-        filled = np.minimum(rows.ages[rows.first :] / self.recent_rows, 1).astype(np.float32)
-        return _trailing(values, rows, self.recent_rows) + self.lags[:, None] * filled
+        ages = rows.ages[rows.first :]
+        filled = np.minimum(ages / self.recent_rows, 1).astype(np.float32)
+        return trailing_medians(values, ages, self.recent_rows) + self.lags[:, None] * filled
 
     def _leeway(self, seasonal: Seasonal, rows: Residuals) -> np.ndarray:
         spans: np.ndarray | int = 1
@@ -98,8 +102,3 @@ class LevelCheck(Check):
         return Account(
             seasonal.in_units(rows, states + np.where(np.abs(recent) < self._leeway(seasonal, rows), recent, 0))
         )
-
-
-def _trailing(values: np.ndarray, rows: Residuals, count: int) -> np.ndarray:
-    at = np.arange(rows.first, len(rows.ages))
-    return medians_between(values, at - np.minimum(rows.ages[at], count - 1), at + 1)

@@ -53,10 +53,8 @@ def most_in_a_row(flat: np.ndarray, known_normal: bool) -> float:
     trusted = max(len(lengths) - doubted, 0)
     most = _allowance(lengths[:trusted].max(initial=2))
     # Runs are no faults if they come as regularly as nights, or if several fill a fifth of the rows.
-    long = lengths[lengths >= most]
-    if (2 * len(long) >= RECURRING and 5 * long.sum() > len(flat)) or regular_starts(
-        firsts[lasts - firsts >= most]
-    ) is not None:
+    long, regular = lengths[lengths >= most], regular_starts(firsts[lasts - firsts >= most])
+    if regular is not None or (2 * len(long) >= RECURRING and 5 * long.sum() > len(flat)):
         most = _allowance(np.median(long))
     for length in lengths[trusted:]:
         if length < most:

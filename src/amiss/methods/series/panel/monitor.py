@@ -16,7 +16,7 @@ from amiss.methods.series.panel.score import score_of
 from amiss.methods.series.panel.tiers import REACHES, Tiers, place_of
 from amiss.numerics.block import Block
 from amiss.numerics.kernels.line_evidence import BLEND, SCALE_FIELDS
-from amiss.numerics.rolling import medians_between
+from amiss.numerics.rolling import trailing_medians
 from amiss.runtime.saveable import saved
 
 _LIMIT = float(np.log(100))
@@ -100,7 +100,7 @@ class Monitor:
 
     def explain(self, block: Block) -> Explained:
         tiers, echoes, rows, _ = self._gathered(block, {}, parts=True)
-        found, at = explained(self.seasonal, self.checks, rows, tiers.parts_by_column(echoes)), np.arange(len(block))
+        found = explained(self.seasonal, self.checks, rows, tiers.parts_by_column(echoes))
         # A fault that has lasted counts for less, so that a new one is not blamed on it.
-        lately = medians_between(found.contributions.T, at - np.minimum(rows.ages, _LATELY), at + 1)
+        lately = trailing_medians(found.contributions.T, rows.ages, _LATELY + 1)
         return found._replace(contributions=found.contributions / np.sqrt(1 + lately.T))
